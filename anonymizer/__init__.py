@@ -1,0 +1,39 @@
+"""Hides faces in video and photos, and keeps the rest of the file intact."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from anonymizer.errors import AnonymizerError
+
+if TYPE_CHECKING:
+    from anonymizer.api import anonymize, anonymize_frames
+    from anonymizer.boxes import Boxes
+    from anonymizer.detectors.base import Detector
+    from anonymizer.picture import Picture
+    from anonymizer.report import Report
+
+__all__ = [
+    "AnonymizerError",
+    "Boxes",
+    "Detector",
+    "Picture",
+    "Report",
+    "anonymize",
+    "anonymize_frames",
+]
+
+_HOMES = {
+    "Boxes": "boxes",
+    "Detector": "detectors.base",
+    "Picture": "picture",
+    "Report": "report",
+    "anonymize": "api",
+    "anonymize_frames": "api",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, so that `--help` does not wait for OpenCV and ONNX Runtime."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

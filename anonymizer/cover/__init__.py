@@ -1,0 +1,1 @@
+"""Hiding faces: the shape of a mask, and what is painted inside it."""

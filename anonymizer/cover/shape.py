@@ -1,0 +1,51 @@
+"""The geometry of masks, shared by covering and by evaluation."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from anonymizer.boxes import Floats, around, centres, extents, sizes
+
+MARGIN = 1.36  # A mask's size over its face's, so that it takes in the whole forehead and chin.
+MARGIN_PX = 2.5  # Added on every side: a small face is located less well for its size.
+NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
+FEATHER = 0.12  # The soft rim outside a mask, as a share of its shorter side.
+CACHED_UP_TO_PIXELS = 100 * 100
+
+
+def mask_around(faces: Floats, margin: float = MARGIN) -> Floats:
+    """The box of the ellipse that hides each face."""
+    extent = np.maximum(extents(faces), NARROWEST * sizes(faces)[:, None])
+    return around(centres(faces), extent * margin + 2 * MARGIN_PX)
+
+
+def rim_px(width: int, height: int) -> int:
+    return max(round(FEATHER * min(width, height)), 1)
+
+
+def stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:
+    """Weights of the cover and of the picture, for an ellipse with a soft rim outside it.
+
+    The picture's weight is exactly 0 in every pixel that the ellipse reaches.
+    """
+    draw = _cached_stencil if width * height <= CACHED_UP_TO_PIXELS else _stencil
+    return draw(width, height, rim)
+
+
+def _stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:
+    def squared_reach(length: int) -> Floats:
+        steps = np.arange(-rim, length + rim, dtype=np.float32)
+        nearest_edge = np.abs(steps + (1 - length) / 2) - 0.5
+        return np.asarray(np.square(nearest_edge.clip(0) * 2 / length))
+
+    reach = squared_reach(height)[:, None] + (squared_reach(width) - 1)
+    if rim:
+        reach /= (1 + 2 * rim / max(width, height)) ** 2 - 1
+        picture = np.clip(reach, 0, 1, out=reach)
+        picture *= picture * (3 - 2 * picture)
+    else:
+        picture = (reach > 0).astype(np.float32)
+    return 1 - picture, picture
+
+
+_cached_stencil = lru_cache(maxsize=1024)(_stencil)

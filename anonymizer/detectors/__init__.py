@@ -1,0 +1,1 @@
+"""Face detectors, and the ensemble that runs a chosen set of them."""

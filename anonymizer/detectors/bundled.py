@@ -1,0 +1,123 @@
+"""The project's own networks: two scanners, and a second look at what they find."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from anonymizer.boxes import Boxes, Floats, Pixels, centres, sizes
+from anonymizer.detectors import coding
+from anonymizer.detectors.base import PACKAGE_DATA, digest
+from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from anonymizer.detectors.runtime import Network
+from anonymizer.picture import Picture, pad_to_multiple
+
+OVERLAP = 0.4
+TILE_PX, TILE_MARGIN_PX = 2048, 96  # Tiles bound the memory that a huge picture takes.
+LARGEST_FACE_PX = 90  # That a scanner finds on one pyramid level.
+CROPS_AT_ONCE = 64
+
+
+class _Bundled:
+    name: str
+    floor: float
+    reentrant = True
+
+    def __init__(self, device: str = "auto", weights: Path = PACKAGE_DATA) -> None:
+        path = weights / f"{self.name}.onnx"
+        self.settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
+        self._network = Network(path, device)
+        self.device = self._network.device
+
+
+class _Scanner(_Bundled):
+    def scan(self, rgb: Pixels) -> Boxes:
+        """The peaks of the face map."""
+        height, width = rgb.shape[:2]
+        parts = []
+        for top, left in product(range(0, height, TILE_PX), range(0, width, TILE_PX)):
+            y, x = max(top - TILE_MARGIN_PX, 0), max(left - TILE_MARGIN_PX, 0)
+            reach = TILE_PX + TILE_MARGIN_PX
+            tile = pad_to_multiple(rgb[y : top + reach, x : left + reach], 2 * CELL_PX)
+            maps = self._network(tile[None])[0]
+            logits = maps[0]
+            peaks = (logits > self.floor) & (logits >= cv2.dilate(logits, _NEIGHBOURS))
+            rows, columns = np.divmod(np.flatnonzero(peaks), logits.shape[1])
+            anchors = (np.column_stack([columns, rows]) + 0.5) * CELL_PX + (x, y)
+            own = (anchors // TILE_PX * TILE_PX == (left, top)).all(axis=1)
+            xyxy = coding.decode(maps[1:, rows, columns].T, anchors)
+            parts.append(Boxes.of(xyxy, logits[rows, columns])[own])
+        return Boxes.join(parts)
+
+
+_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+class Fine(_Scanner):
+    """A thin network at full resolution, for small faces."""
+
+    name, floor = "fine", -1.2
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        return self.scan(picture.rgb).strongest(OVERLAP)
+
+
+class Coarse(_Scanner):
+    """A wider network on reductions of the picture, up to faces larger than the frame."""
+
+    name, floor = "coarse", -1.4
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        scans = (self.scan(picture.halved(n)).scaled(2**n) for n in self._halvings(picture))
+        return Boxes.join(scans).strongest(OVERLAP)
+
+    def _halvings(self, picture: Picture) -> Iterator[int]:
+        largest = 1.5 * min(picture.width, picture.height)
+        last = max(math.ceil(math.log2(largest / LARGEST_FACE_PX)), 1)
+        yield from range(0 if picture.still else 1, last + 1)
+
+
+class SecondLook(_Bundled):
+    """Judges each of the scanners' candidates close up, and redraws its box."""
+
+    name, floor = "second-look", -5.0
+    follows = (Fine.name, Coarse.name)
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        proposed = Boxes.join(earlier[name] for name in self.follows if name in earlier)
+        xyxy = proposed.strongest(OVERLAP).xyxy
+        found = Boxes.join(
+            self._judge(picture, xyxy[at : at + CROPS_AT_ONCE])
+            for at in range(0, len(xyxy), CROPS_AT_ONCE)
+        )
+        return found[found.scores > self.floor].strongest(OVERLAP)
+
+    def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
+        steps = sizes(xyxy) * CROP_CONTEXT / CROP_PX  # Picture pixels per crop pixel.
+        corners = centres(xyxy) - steps[:, None] * CROP_PX / 2
+        crops = np.empty((len(xyxy), CROP_PX, CROP_PX, 3), np.uint8)
+        for crop, step, (x, y) in zip(crops, steps.tolist(), corners.tolist(), strict=True):
+            _cut(picture, x, y, step, crop)
+        answers = self._network(crops)[..., 0, 0]
+        if picture.still:
+            mirrored = self._network(crops[:, :, ::-1])[..., 0, 0]
+            answers = (answers + mirrored * (1, -1, 1, 1, 1)) / 2
+        in_crop = coding.decode(answers[:, 1:], np.full(2, CROP_PX / 2))
+        return Boxes.of(in_crop * steps[:, None] + np.tile(corners, 2), answers[:, 0])
+
+
+def _cut(picture: Picture, x: float, y: float, step: float, crop: Pixels) -> None:
+    halvings = max(math.floor(math.log2(step) + 0.3), 0)
+    x, y, step = x / 2**halvings, y / 2**halvings, step / 2**halvings
+    # OpenCV cannot warp from a picture over 32,767 px a side, so hand it only the part in use.
+    left, top, side = max(int(x) - 1, 0), max(int(y) - 1, 0), int(step * CROP_PX) + 4
+    part = picture.halved(halvings)[top : top + side, left : left + side]
+    if not part.size:
+        crop[:] = 0
+        return
+    centring = (step - 1) / 2
+    matrix = np.array([[step, 0, x - left + centring], [0, step, y - top + centring]])
+    cv2.warpAffine(part, matrix, crop.shape[:2], crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)

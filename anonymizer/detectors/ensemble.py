@@ -1,0 +1,97 @@
+"""Turns a user's choice of detectors into a set that runs together."""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from anonymizer.boxes import Boxes, extents
+from anonymizer.detectors.base import Detector
+from anonymizer.detectors.bundled import Coarse, Fine, SecondLook
+from anonymizer.detectors.classic import Haar, Hog, Lbp
+from anonymizer.detectors.published import CenterFace, YuNet
+from anonymizer.errors import DetectorError
+from anonymizer.picture import Picture
+
+PRESETS = {
+    "default": ("fine", "coarse", "second-look"),
+    "classic": ("haar", "lbp", "hog"),
+    "thorough": ("fine", "coarse", "second-look", "yunet", "centerface"),
+}
+
+
+class Ensemble:
+    """`choice` is comma-separated names, or a sequence of names and detectors.
+
+    A name is a preset, a built-in detector, or `module:factory` for a plug-in.
+    """
+
+    def __init__(
+        self,
+        choice: str | Sequence[str | Detector],
+        models: Path | None = None,
+        device: str = "auto",
+    ) -> None:
+        built_in: dict[str, Callable[[], Detector]] = {
+            "fine": lambda: Fine(device),
+            "coarse": lambda: Coarse(device),
+            "second-look": lambda: SecondLook(device),
+            "haar": Haar,
+            "lbp": Lbp,
+            "hog": Hog,
+            "yunet": lambda: YuNet(models),
+            "centerface": lambda: CenterFace(models),
+        }
+        by_name: dict[str, Detector] = {}
+        for item in choice.split(",") if isinstance(choice, str) else choice:
+            if not isinstance(item, str) or ":" in item:
+                detector = _plug_in(item.strip()) if isinstance(item, str) else item
+                by_name[detector.name] = detector
+                continue
+            wanted = item.strip().lower()
+            for name in PRESETS.get(wanted, (wanted,)):
+                if name not in built_in:
+                    known = ", ".join([*PRESETS, *built_in])
+                    raise DetectorError(f"no detector is called {item!r}; choose from {known}")
+                by_name[name] = by_name.get(name) or built_in[name]()
+        if not by_name:
+            raise DetectorError("no detector was chosen")
+        self.detectors = sorted(by_name.values(), key=lambda detector: bool(follows(detector)))
+        self.names = [detector.name for detector in self.detectors]
+        for detector in self.detectors:
+            if follows(detector) and not set(follows(detector)) & set(self.names):
+                raise DetectorError(f"{detector.name} needs {' or '.join(follows(detector))}")
+        devices = {getattr(detector, "device", "cpu") for detector in self.detectors}
+        self.device = max(devices, key=lambda name: name != "cpu")
+        if device not in ("auto", self.device):
+            raise DetectorError(f"{','.join(self.names)} cannot run on device {device!r}")
+        self._locks = [
+            nullcontext() if getattr(detector, "reentrant", False) else Lock()
+            for detector in self.detectors
+        ]
+
+    def detect(self, picture: Picture) -> dict[str, Boxes]:
+        """Each detector's boxes. Safe to call from several threads."""
+        found: dict[str, Boxes] = {}
+        for detector, lock in zip(self.detectors, self._locks, strict=True):
+            with lock:
+                result = detector.detect(picture, found)
+            if not (np.isfinite(result.xyxy).all() and np.isfinite(result.scores).all()):
+                raise DetectorError(f"{detector.name} returned a box or score that is not finite")
+            found[detector.name] = result[(extents(result.xyxy) >= 1).all(axis=1)]
+        return found
+
+
+def follows(detector: Detector) -> Sequence[str]:
+    return getattr(detector, "follows", ())
+
+
+def _plug_in(reference: str) -> Detector:
+    try:
+        factory: Callable[[], Detector] = pkgutil.resolve_name(reference)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise DetectorError(f"cannot load the detector {reference}: {error}") from error
+    return factory()

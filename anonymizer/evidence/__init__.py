@@ -1,0 +1,1 @@
+"""Belief functions: their arithmetic, fitted calibrations, and the fusion of detectors."""

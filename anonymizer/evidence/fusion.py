@@ -1,0 +1,134 @@
+"""Fuses the detectors' calibrated boxes into evidence for a face."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from anonymizer import boxes
+from anonymizer.boxes import Boxes, Floats, centres, containing, paired_iou, sizes
+from anonymizer.evidence.calibration import Calibration, ScoreTable, size_basis
+from anonymizer.evidence.mass import evidence_of
+
+Detections = Mapping[str, Boxes]
+
+SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
+SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
+LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
+
+# A face counts the same whatever its size, but a small one takes fewer pixels to cover. So missing
+# a pixel of it costs more: the cost ratio is multiplied by this much, until it is too small to know.
+STAKE_SIZES_PX, STAKES = (8, 18, 28, 128), (1, 8, 8, 1)
+
+
+class Source:
+    """One detector's table, as evidence."""
+
+    def __init__(self, table: ScoreTable) -> None:
+        self._scores, self._evidence = np.array(table.scores), evidence_of(table.masses)
+        self.lowest = float(self._evidence.min())
+        self.silence = float(evidence_of(table.no_box))
+
+    def calibrate(self, found: Boxes) -> Boxes:
+        return Boxes(found.xyxy, np.interp(found.scores, self._scores, self._evidence))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Possible faces in one picture, and `(sources, n)` evidence at their centres, NaN if silent."""
+
+    xyxy: Floats
+    testimony: Floats
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Candidates once fused. `conflict` is 0 where the sources agree and near 1 where they clash."""
+
+    xyxy: Floats
+    evidence: Floats
+    conflict: Floats
+
+
+class Fusion:
+    """Dempster's rule over the named detectors, in its additive form."""
+
+    def __init__(self, calibration: Calibration, names: Sequence[str]) -> None:
+        self._joint = calibration.weights_for(names) if calibration.rule == "joint" else None
+        order = self._joint.detectors if self._joint else names
+        self.sources = {name: Source(calibration.detectors[name]) for name in order}
+        self._silence = np.array([[source.silence] for source in self.sources.values()])
+        self._lowest = np.array([[source.lowest] for source in self.sources.values()])
+        self.background = float(self._silence.sum())
+        """The evidence shared by every pixel that is in no box."""
+        self.is_joint = self._joint is not None
+
+    def pixel_map(self, found: Detections, shape: tuple[int, int]) -> Floats:
+        """The paper's evidence at every pixel. Of a detector's boxes, the best one speaks."""
+        total = np.full(shape, self.background)
+        for name, source in self.sources.items():
+            calibrated = source.calibrate(found[name])
+            owner = paint_owners(calibrated, shape)
+            inside = owner >= 0
+            total[inside] += calibrated.scores[owner[inside]] - source.silence
+        return total
+
+    def candidates(self, found: Detections, *, by_size: bool) -> Candidates:
+        """One candidate per group of overlapping boxes, and what each source says of its centre."""
+        calibrated = [source.calibrate(found[name]) for name, source in self.sources.items()]
+        every = Boxes.join(calibrated)
+        source_of = np.repeat(np.arange(len(calibrated)), [len(part) for part in calibrated])
+        leads = every.strongest(SAME_FACE_IOU).xyxy
+        lead, box = containing(centres(leads), every.xyxy)
+
+        agrees = paired_iou(leads[lead], every.xyxy[box]) > SAME_OUTLINE_IOU
+        say = agrees / (1 + np.exp(-every.scores[box]))
+        outlines = np.zeros((len(leads), 4))
+        np.add.at(outlines, lead, say[:, None] * every.xyxy[box])
+        outlines /= np.bincount(lead, say, len(leads))[:, None]
+
+        if by_size:
+            ratio = sizes(leads)[lead] / sizes(every.xyxy)[box]
+            alike = np.abs(np.log(ratio)) < np.log(LIKE_SIZE)
+            lead, box = lead[alike], box[alike]
+        testimony = np.full((len(calibrated), len(leads)), np.nan)
+        np.fmax.at(testimony, (source_of[box], lead), every.scores[box])
+        return Candidates(outlines, testimony)
+
+    def joint_features(self, candidates: Candidates) -> Floats:
+        """What the joint weights multiply: 1, who fired, and how strongly. `(1 + 2 sources, n)`."""
+        above = candidates.testimony - self._lowest
+        return np.vstack([np.ones(above.shape[1]), ~np.isnan(above), np.nan_to_num(above)])
+
+    def log_odds(self, candidates: Candidates) -> Floats:
+        if not self._joint:
+            silent = np.isnan(candidates.testimony)
+            return np.asarray(np.where(silent, self._silence, candidates.testimony).sum(axis=0))
+        weights = np.array([self._joint.prior, *self._joint.bonus, *self._joint.gain])
+        at_size = weights @ size_basis(sizes(candidates.xyxy), self._joint.sizes_px).T
+        return np.asarray((at_size * self.joint_features(candidates)).sum(axis=0))
+
+    def __call__(self, found: Detections) -> Sightings:
+        candidates = self.candidates(found, by_size=self.is_joint)
+        evidence = self.log_odds(candidates)
+        if self.is_joint:
+            evidence = evidence + size_basis(sizes(candidates.xyxy), STAKE_SIZES_PX) @ np.log(
+                STAKES
+            )
+        return Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
+
+
+def _conflict(testimony: Floats) -> Floats:
+    """Dempster's conflict between the most and the least convinced of the sources that fired."""
+    most, least = (1 / (1 + np.exp(-pick.reduce(testimony))) for pick in (np.fmax, np.fmin))
+    return np.asarray(np.where(most > least, most * (1 - least), 0))
+
+
+def paint_owners(found: Boxes, shape: tuple[int, int]) -> boxes.Indices:
+    """For each pixel, the index of the best-scored box that holds its centre, or -1."""
+    owner = np.full(shape, -1)
+    corners = np.ceil(found.xyxy - 0.5).clip(0).astype(int)
+    for index in np.argsort(found.scores, kind="stable"):
+        left, top, right, bottom = corners[index]
+        owner[top:bottom, left:right] = index
+    return owner

@@ -1,0 +1,89 @@
+"""The middle of the chain: detect, calibrate, fuse, and carry through time."""
+
+from collections import deque
+from collections.abc import Generator, Iterable
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from anonymizer.boxes import Boxes
+from anonymizer.cover.canvas import Canvas
+from anonymizer.cover.shape import mask_around
+from anonymizer.detectors.ensemble import Ensemble
+from anonymizer.evidence.calibration import Calibration, calibration_for
+from anonymizer.evidence.fusion import Fusion, Sightings
+from anonymizer.faces import Faces
+from anonymizer.picture import Picture
+from anonymizer.settings import Settings
+from anonymizer.temporal.motion import Thumbnail
+from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
+from anonymizer.threads import map_in_order
+
+JOINT_FLOOR = -5.0  # Fainter sightings are too many to follow.
+
+
+class Frame(Protocol):
+    """One upright picture of a video or a photo."""
+
+    @property
+    def time_s(self) -> float: ...
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed, which are the pixels that boxes are measured in."""
+
+    def pictures(self) -> list[Picture]:
+        """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
+
+    def canvas(self) -> Canvas: ...
+
+
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+class FaceFinder:
+    """Loaded once, and then shared by any number of streams and threads."""
+
+    def __init__(self, ensemble: Ensemble, calibration: Calibration) -> None:
+        self.ensemble = ensemble
+        self._fusion = Fusion(calibration, ensemble.names)
+        self._floor = JOINT_FLOOR if self._fusion.is_joint else self._fusion.background
+
+    @classmethod
+    def load(cls, settings: Settings) -> Self:
+        ensemble = Ensemble(settings.detectors, settings.models, settings.device)
+        return cls(ensemble, calibration_for(ensemble.detectors, settings.calibration))
+
+    def in_stills(
+        self, frames: Iterable[AnyFrame]
+    ) -> Generator[tuple[AnyFrame, Faces], None, None]:
+        """Each frame is a shot of its own."""
+        first_track = 1
+        for shot, frame in enumerate(frames):
+            seen = self._sight(frame.pictures())
+            tracks = first_track + np.arange(len(seen.evidence))
+            first_track += len(tracks)
+            faces = Faces.of(
+                tracks, mask_around(seen.xyxy), seen.evidence, seen.conflict, shot=shot
+            )
+            yield frame, faces
+
+    def in_stream(
+        self, frames: Iterable[AnyFrame], workers: int = 1, look_ahead_s: float = LOOK_AHEAD_S
+    ) -> Generator[tuple[AnyFrame, Faces], None, None]:
+        """Every frame in order, each once the `look_ahead_s` after it has been examined too."""
+        tracker, waiting = Tracker(self._floor, look_ahead_s), deque[AnyFrame]()
+        for frame, thumbnail, sightings in map_in_order(self._examine, frames, workers):
+            waiting.append(frame)
+            for faces in tracker.step(frame.time_s, thumbnail, sightings):
+                yield waiting.popleft(), faces
+        for faces in tracker.flush():
+            yield waiting.popleft(), faces
+
+    def _examine(self, frame: AnyFrame) -> tuple[AnyFrame, Thumbnail, Sightings]:
+        pictures = frame.pictures()
+        return frame, Thumbnail.of(pictures[0]), self._sight(pictures)
+
+    def _sight(self, pictures: list[Picture]) -> Sightings:
+        views = [self.ensemble.detect(picture) for picture in pictures]
+        return self._fusion({name: Boxes.join(view[name] for view in views) for name in views[0]})

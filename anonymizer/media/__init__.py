@@ -1,0 +1,1 @@
+"""Reading and writing video and photos. PyAV and Pillow stay behind these modules."""

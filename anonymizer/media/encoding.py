@@ -1,0 +1,113 @@
+"""Chooses the codec, pixel format and encoder options for an output."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import av
+from av import VideoFormat
+
+from anonymizer.errors import SettingsError
+from anonymizer.media.traits import Traits
+from anonymizer.settings import Settings
+
+DEFAULT_CRF = {"libx264": 21, "libx265": 20, "libvpx-vp9": 22, "libvpx": 8, "libsvtav1": 24}
+X26X_PRESETS = (
+    ["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"]
+)
+ALPHA_CODECS = {"mov": "prores_ks", "matroska": "ffv1", "webm": "libvpx-vp9"}
+DELIVERY_CODECS = {"h264", "hevc", "vp9", "av1"}
+FULL_CHROMA_MUXERS = {"matroska", "avi"}  # Not meant for browsers or QuickTime in any case.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    codec: str
+    pixel_format: str
+    options: dict[str, str]
+
+    @classmethod
+    def choose(cls, traits: Traits, muxer: str, settings: Settings, *, live: bool) -> Self:
+        try:
+            codec = av.Codec(settings.codec or _default_codec(traits, muxer), "w")
+        except ValueError as error:
+            raise SettingsError(f"there is no encoder called {settings.codec!r}") from error
+        if codec.type != "video":
+            raise SettingsError(f"{settings.codec!r} is not a video encoder")
+        options = _options(codec.name, traits, settings, live=live)
+        if muxer == "avi":  # It stores no presentation times, so frames cannot be reordered.
+            options["bf"] = "0"
+        return cls(codec.name, _pixel_format(codec, traits, muxer), options)
+
+
+def _default_codec(traits: Traits, muxer: str) -> str:
+    if traits.has_alpha and not traits.format.has_palette and muxer in ALPHA_CODECS:
+        return ALPHA_CODECS[muxer]
+    if muxer == "webm":
+        return "libvpx-vp9"
+    if traits.bits > 12 and muxer == "matroska":
+        return "ffv1"
+    # Phones and browsers play deep colour only as HEVC, which in turn has no interlacing.
+    if traits.bits > 8 and not traits.interlaced and muxer not in ("avi", "flv", "3gp"):
+        return "libx265"
+    return "libx264"
+
+
+def _pixel_format(codec: av.Codec, traits: Traits, muxer: str) -> str:
+    """The planar YUV format that loses least: depth first, then transparency, then chroma."""
+    keeps_chroma = traits.codec in DELIVERY_CODECS or traits.bits > 8 or muxer in FULL_CHROMA_MUXERS
+    is_grey = len(traits.format.components) < 3 and not traits.is_rgb
+    chroma = _chroma_share(traits.format) if keeps_chroma and not is_grey else 1 / 4
+
+    def loss(offer: VideoFormat) -> tuple[float, ...]:
+        bits, share = offer.components[0].bits, _chroma_share(offer)
+        return (
+            max(traits.bits - bits, 0),
+            (len(offer.components) == 4) != traits.has_alpha,
+            bits,
+            share < max(chroma, 1 / 4),
+            share,
+            offer.name.startswith("yuvj"),
+            offer.name.startswith("yuv440"),
+        )
+
+    offers = codec.video_formats or [VideoFormat("yuv420p")]
+    offers = [f for f in offers if f.name.startswith("yuv") and f.is_planar and not f.is_big_endian]
+    offers = [f for f in offers if "msb" not in f.name and "411" not in f.name]
+    # Some hardware encoders take only interleaved chroma; PyAV converts on the way in.
+    return min(offers or [VideoFormat("yuv420p")], key=loss).name
+
+
+def _chroma_share(pixel_format: VideoFormat) -> float:
+    return pixel_format.chroma_width(64) * pixel_format.chroma_height(64) / 64**2
+
+
+def _options(codec: str, traits: Traits, settings: Settings, *, live: bool) -> dict[str, str]:
+    options = {"flags": "+frame_duration"}
+    if (crf := DEFAULT_CRF.get(codec) if settings.crf is None else settings.crf) is not None:
+        options["cq" if codec.endswith("nvenc") else "crf"] = f"{crf:g}"
+    if codec not in DEFAULT_CRF and settings.crf is None:
+        # FFmpeg's own default is 200 kbit/s, whatever the picture.
+        options["b"] = str(round(0.3 * traits.width * traits.height * traits.rate))
+    if settings.preset:
+        options["preset"] = settings.preset
+    if codec in ("libx264", "libx265"):
+        if options.setdefault("preset", "veryfast") not in X26X_PRESETS:
+            raise SettingsError(f"{codec}'s presets are {', '.join(X26X_PRESETS)}")
+        if live:
+            options["tune"] = "zerolatency"
+        options[f"{codec.removeprefix('lib')}-params"] = _x26x_parameters(codec, traits)
+    if codec == "libx264" and traits.interlaced:
+        options["flags"] += "+ildct+ilme"
+    if codec == "libvpx-vp9":
+        options |= {"b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
+        options |= {"lag-in-frames": "0"} if live else {}
+    return options
+
+
+def _x26x_parameters(codec: str, traits: Traits) -> str:
+    if codec == "libx264":
+        parameters = {"mastering-display": traits.mastering_display, "cll": traits.light_level}
+    else:
+        parameters = {"master-display": traits.mastering_display, "max-cll": traits.light_level}
+        parameters["log-level"] = "none"
+    return ":".join(f"{key}={value}" for key, value in parameters.items() if value)

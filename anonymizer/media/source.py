@@ -1,0 +1,215 @@
+"""Reads a video: its frames in order, its sound, and a verdict on whether it was all there."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+import av
+from av import Packet, VideoFrame
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
+
+from anonymizer.errors import InputError
+from anonymizer.media.clock import Clock
+from anonymizer.media.formats import MOST_VIDEO_PIXELS, STANDARD_STREAM, is_address, label
+from anonymizer.media.inventory import Inventory
+from anonymizer.media.opening import open_input
+from anonymizer.media.traits import Traits, stated_rate
+
+STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
+LENGTH_TOLERANCE_S = 0.15
+TS_PACKET_BYTES = (188, 192, 204)
+LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
+CLOSE_PATIENCE_S = 0.5
+STILL_PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
+PRIVATE_SIDE_DATA = {
+    "A53_CC": "embedded captions",
+    "SEI_UNREGISTERED": "vendor data in the video stream",
+    "DOVI_RPU_BUFFER": "Dolby Vision layer",
+    "DYNAMIC_HDR_PLUS": "HDR10+ scene data",
+    "SPHERICAL": "360-degree projection tag",
+}
+
+
+class VideoSource:
+    """`frames` may run on another thread. It leaves sound in `sound`, for the writer to drain."""
+
+    def __init__(
+        self, source: str | Path, inventory: Inventory, *, salvage: bool, keep_sound: bool
+    ) -> None:
+        self.name, self._source, self._inventory = label(source), source, inventory
+        self._reading = Lock()
+        self.container = open_input(source)
+        try:
+            self.live = is_address(source) and not self.container.duration
+            self._salvage = salvage or self.live
+            self.stream = self._main_picture()
+            self.audio_streams = list(self.container.streams.audio) if keep_sound else []
+            self.sound: deque[Packet[Any]] = deque()
+            self.dropped = 0
+            self._faults = 0
+            self._end_s = self._longest_gap_s = self._waited_s = 0.0
+            self._decoded = self._decode()
+            first = next(self._decoded, None)
+            if first is None:
+                raise InputError(f"{self.name}: no frame of it can be decoded")
+            self._first = [first]
+            rate = stated_rate(self.stream, has_timestamps=first.pts is not None)
+            self.traits = Traits.of(self.stream, first, rate)
+        except BaseException:
+            self.container.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Closing under a thread that is stuck in a read would crash the process.
+        if self._reading.acquire(timeout=CLOSE_PATIENCE_S):
+            self.container.close()
+
+    @property
+    def expected_frames(self) -> int | None:
+        seconds = (self.container.duration or 0) / av.time_base
+        return self.stream.frames or round(seconds * self.traits.rate) or None
+
+    def frames(self) -> Generator[VideoFrame, None, None]:
+        """Frames with rising timestamps. A live source drops those that it is too late for."""
+        clock, base = Clock(self.traits.time_base), self.traits.time_base
+        usual_duration = round(1 / (self.traits.rate * base))
+        origin = None
+        for frame in chain([self._first.pop()], self._decoded):
+            stated = frame.best_effort_timestamp if frame.pts is not None else frame.dts
+            frame.duration = frame.duration or usual_duration
+            frame.pts, frame.time_base = clock.stamp(stated, frame.duration), base
+            if self.live:
+                arrival = time.monotonic() - frame.time
+                # Having had to wait for a frame shows that we are level with the source.
+                if origin is None or self._waited_s > LIVE_EDGE_WAIT_S:
+                    origin = arrival
+                if arrival - origin > LIVE_LAG_S:
+                    self.dropped += 1
+                    continue
+            yield frame
+
+    def _main_picture(self) -> VideoStream:
+        moving = [s for s in self.container.streams.video if not s.disposition & STILL_PICTURES]
+        moving = [s for s in moving if s.codec_context is not None]
+        if not moving:
+            raise InputError(f"{self.name}: it has no video stream that can be decoded")
+        stream = max(moving, key=lambda s: s.codec_context.width * s.codec_context.height)
+        decoder = stream.codec_context
+        if decoder.width * decoder.height > MOST_VIDEO_PIXELS:
+            raise InputError(
+                f"{self.name}: {decoder.width}x{decoder.height} is past the limit of "
+                f"{MOST_VIDEO_PIXELS:,} pixels a frame"
+            )
+        decoder.options = {"max_pixels": str(MOST_VIDEO_PIXELS)}
+        # Frame threads add delay, and swallow the frames next to a damaged one.
+        decoder.thread_type = "SLICE" if self._salvage else "AUTO"
+        return stream
+
+    def _decode(self) -> Iterator[VideoFrame]:
+        started = False
+        for packet in self._packets():
+            try:
+                frames = self.stream.decode(packet)
+            except av.FFmpegError as error:
+                # A recording may begin between key frames, which no player can show either.
+                if started:
+                    self._damaged(f"a frame cannot be decoded ({error.strerror})")
+                continue
+            for frame in frames:
+                if frame.is_corrupt:
+                    self._damaged("a frame is corrupt")
+                if frame.key_frame or not started:
+                    self._note_side_data(frame)
+                started = True
+                yield frame
+        if started:
+            self._check_length()
+
+    def _packets(self) -> Iterator[Packet[Any] | None]:
+        """The picture's packets, and then None to drain the decoder."""
+        wanted = {stream.index for stream in self.audio_streams}
+        packets, latest_s = self.container.demux(), 0.0
+        waiting_since = time.monotonic()
+        while True:
+            try:
+                with self._reading:
+                    packet = next(packets, None)
+            except IndexError:  # PyAV, at the end of a file that gained a stream on the way.
+                break
+            except av.FFmpegError as error:
+                self._damaged(f"it cannot be read to its end ({error.strerror})")
+                break
+            if packet is None:
+                break
+            if not packet.size:
+                continue
+            index = packet.stream.index
+            if packet.is_corrupt and (index == self.stream.index or index in wanted):
+                self._damaged("a packet is incomplete")
+            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                at_s = float(stamp * packet.time_base)
+                self._end_s = max(
+                    self._end_s, at_s + float((packet.duration or 0) * packet.time_base)
+                )
+                # A last frame may be shown for longer than its packet says.
+                if index == self.stream.index:
+                    self._longest_gap_s = max(self._longest_gap_s, at_s - (latest_s or at_s))
+                    latest_s = max(latest_s, at_s)
+            if index in wanted:
+                self.sound.append(packet)
+            elif index == self.stream.index:
+                self._waited_s = time.monotonic() - waiting_since
+                yield packet
+                waiting_since = time.monotonic()
+        yield None
+
+    def _check_length(self) -> None:
+        """Matroska, AVI and MPEG-TS that were cut short end without any error."""
+        kind = self.container.format.name.partition(",")[0]
+        if kind in STATES_ITS_LENGTH:
+            stated_s = (self.container.duration or 0) / av.time_base
+            if kind == "avi":  # FFmpeg shortens the duration to fit the file, but not this count.
+                stated_s = float(self.stream.frames * Fraction(self.stream.time_base or 0))
+            start_s = min((self.container.start_time or 0) / av.time_base, 0)
+            if self._end_s - start_s < stated_s - max(LENGTH_TOLERANCE_S, self._longest_gap_s):
+                self._damaged(f"it ends at {self._end_s:.2f} s of a stated {stated_s:.2f} s")
+        elif kind == "mpegts" and self._source != STANDARD_STREAM and not is_address(self._source):
+            if all(self.container.size % packet_bytes for packet_bytes in TS_PACKET_BYTES):
+                self._damaged("it ends in the middle of a packet")
+
+    def _damaged(self, cause: str) -> None:
+        if not self._salvage:
+            remedy = "Use --salvage to keep what decodes."
+            if self._source == STANDARD_STREAM and self.container.format.name.startswith("mov"):
+                remedy = "An MP4 can be piped only with its index first; name the file instead."
+            raise InputError(f"{self.name}: truncated or damaged: {cause}. {remedy}")
+        if not self._faults:
+            self._inventory.warnings.append(f"damaged, and kept as far as it decodes: {cause}")
+        self._faults += 1
+
+    def _note_side_data(self, frame: VideoFrame) -> None:
+        for kind in frame.side_data:
+            if part := PRIVATE_SIDE_DATA.get(kind.name):
+                self._inventory.remove(part)
+
+    def list_what_is_left_behind(self) -> None:
+        for stream in self.container.streams:
+            if stream.index != self.stream.index and stream not in self.audio_streams:
+                self._inventory.remove(f"{_kind(stream)} (stream {stream.index})")
+        if self.container.chapters():
+            self._inventory.remove("chapters")
+
+
+def _kind(stream: Stream) -> str:
+    return "cover art" if stream.disposition & STILL_PICTURES else f"{stream.type} track"

@@ -1,0 +1,106 @@
+"""Decoded frames, brought to the output's layout and opened up as arrays."""
+
+from collections.abc import Generator, Iterable
+from fractions import Fraction
+
+import av
+import numpy as np
+from av import VideoFormat
+from av.filter import Graph
+from av.video.frame import PictureType
+from av.video.plane import VideoPlane
+
+from anonymizer.cover.canvas import BT601, BT709, BT2020, Canvas, Coding, Samples
+from anonymizer.media.traits import BT709_MATRIX, FULL_RANGE, LIMITED_RANGE, Traits
+from anonymizer.picture import Picture
+
+MATRICES = {1: BT709, 5: BT601, 6: BT601, 9: BT2020, 10: BT2020}
+MOST_STRETCH = 4  # Pixels of a stranger shape come from a broken header.
+
+
+class Layout:
+    """The one size and pixel format of every output frame: upright, planar and legal to encode."""
+
+    def __init__(self, traits: Traits, pixel_format: str) -> None:
+        self.traits, self.format = traits, VideoFormat(pixel_format)
+        self.width = traits.width + -traits.width % (64 // self.format.chroma_width(64))
+        self.height = traits.height + -traits.height % (64 // self.format.chroma_height(64))
+        self.colorspace = BT709_MATRIX if traits.is_rgb else traits.colorspace
+        self.color_range = LIMITED_RANGE if traits.is_rgb else traits.color_range
+        if "yuvj" in pixel_format:
+            self.color_range = FULL_RANGE
+        stretch = min(max(traits.pixel_aspect, Fraction(1, MOST_STRETCH)), MOST_STRETCH)
+        self.displayed = round(self.width * max(stretch, 1)), round(self.height / min(stretch, 1))
+        self.coding = Coding.yuv(
+            self.format.components[0].bits,
+            full_range=self.color_range == FULL_RANGE,
+            matrix=MATRICES.get(self.colorspace, BT601),
+        )
+
+    def conform(self, frames: Iterable[av.VideoFrame]) -> Generator["VideoFrame", None, None]:
+        """Frames that already fit pass without a copy. All lose their captions and vendor data."""
+        graph, fits = None, None
+        for frame in frames:
+            kind = (
+                frame.width,
+                frame.height,
+                frame.format.name,
+                frame.colorspace,
+                frame.color_range,
+            )
+            if graph is None or kind != fits:
+                graph, fits = self._graph(frame), kind
+            graph.vpush(frame)
+            conformed = graph.vpull()
+            conformed.pict_type = PictureType.NONE  # Or the encoder copies the source's key frames.
+            yield VideoFrame(conformed, self)
+
+    def _graph(self, frame: av.VideoFrame) -> Graph:
+        traits, turn = self.traits, self.traits.turn
+        colour_range = "pc" if self.color_range == FULL_RANGE else "tv"
+        scale = f"{traits.width}:{traits.height}:flags=bicubic+accurate_rnd:interl=-1"
+        scale += f":out_range={colour_range}" if self.color_range else ""
+        scale += ":out_color_matrix=bt709" if traits.is_rgb else ""
+        steps = [("sidedata", "mode=delete")]
+        steps += [("transpose", "cclock_flip")] * turn.transposed
+        steps += [("hflip", "")] * turn.flip_x + [("vflip", ""), ("copy", "")] * turn.flip_y
+        steps += [("scale", scale)]
+        if (self.width, self.height) != (traits.width, traits.height):
+            # With subsampled chroma, `pad` would first crop the odd row and column.
+            unsampled = self.format.name.replace("420", "444").replace("422", "444")
+            edges = f"right={self.width - traits.width}:bottom={self.height - traits.height}"
+            steps += [("format", unsampled), ("pad", f"{self.width}:{self.height}")]
+            steps += [("fillborders", f"{edges}:mode=smear")]
+        steps += [("format", self.format.name), ("buffersink", "")]
+        graph = Graph()
+        graph.threads = 1
+        entry = (
+            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:"
+            f"time_base={traits.time_base}:colorspace={frame.colorspace}:range={frame.color_range}"
+        )
+        nodes = [
+            graph.add(name, arguments or None) for name, arguments in [("buffer", entry), *steps]
+        ]
+        graph.link_nodes(*nodes).configure()
+        return graph
+
+
+class VideoFrame:
+    def __init__(self, native: av.VideoFrame, layout: Layout) -> None:
+        self.native, self._layout = native, layout
+        self.time_s, self.size = native.time, layout.displayed
+
+    def pictures(self) -> list[Picture]:
+        width, height = self.size
+        rgb = self.native.to_ndarray(format="rgb24", width=width, height=height, threads=1)
+        return [Picture(np.asarray(rgb, np.uint8), still=False)]
+
+    def canvas(self) -> Canvas:
+        self.native.make_writable()  # The decoder predicts later frames from these very samples.
+        sample = np.dtype("u1" if self._layout.coding.peak < 256 else "<u2")
+        planes = [_samples(plane, sample) for plane in self.native.planes]
+        return Canvas(planes[:3], self._layout.coding, *self.size, *planes[3:])
+
+
+def _samples(plane: VideoPlane, sample: np.dtype) -> Samples:
+    return np.frombuffer(plane, sample).reshape(plane.height, -1, 1)[:, : plane.width]

@@ -1,0 +1,44 @@
+"""What detectors look at: one upright 8-bit picture, and reductions that they share."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from anonymizer.boxes import Pixels
+
+
+class Picture:
+    """`rgb` is `(height, width, 3)` and is never modified.
+
+    `still` is true of a photo, which has no neighbouring frames to lean on and may cost more.
+    """
+
+    def __init__(self, rgb: Pixels, *, still: bool = True) -> None:
+        self.rgb = rgb
+        self.still = still
+        self.height, self.width = rgb.shape[:2]
+        self._pyramid = [rgb]
+
+    @cached_property
+    def grey(self) -> Pixels:
+        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY))
+
+    def halved(self, times: int) -> Pixels:
+        """The picture reduced by exactly `2 ** times`, so that coordinates scale by that too."""
+        while len(self._pyramid) <= times:
+            self._pyramid.append(halve(self._pyramid[-1]))
+        return self._pyramid[times]
+
+
+def halve(pixels: Pixels) -> Pixels:
+    even = pad_to_multiple(pixels, 2, cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+
+
+def pad_to_multiple(pixels: Pixels, multiple: int, border: int = cv2.BORDER_CONSTANT) -> Pixels:
+    """Extend the right and bottom edges, copying only if there is something to add."""
+    below, right = (-side % multiple for side in pixels.shape[:2])
+    if not (below or right):
+        return pixels
+    return np.asarray(cv2.copyMakeBorder(pixels, 0, below, 0, right, border))

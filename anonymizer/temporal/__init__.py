@@ -1,0 +1,1 @@
+"""Time as evidence: motion between frames, and faces followed along it."""

@@ -1,0 +1,97 @@
+"""How the picture moves from one frame to the next, and whether it is the same scene at all."""
+
+import threading
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from anonymizer.boxes import Floats, Pixels, centres, extents
+from anonymizer.picture import Picture
+
+THUMBNAIL_PIXELS = 256 * 144
+SAME_SCENE_LIKENESS = 0.55
+_PROBES = np.array([(0, 0), (-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25)])
+_per_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """A small grey copy at a set contrast, so that a change of exposure is no change."""
+
+    grey: Pixels
+    picture_size: tuple[int, int]
+
+    @classmethod
+    def of(cls, picture: Picture) -> Self:
+        reduction = max((picture.width * picture.height / THUMBNAIL_PIXELS) ** 0.5, 1)
+        size = [max(round(side / reduction), 48) for side in (picture.width, picture.height)]
+        grey = cv2.cvtColor(picture.halved(int(np.log2(reduction))), cv2.COLOR_RGB2GRAY)
+        grey = cv2.resize(grey, size)
+        mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
+        gain = 50 / max(spread, 8)
+        levelled = cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean)
+        return cls(np.asarray(levelled), (picture.width, picture.height))
+
+
+class Motion:
+    """Dense optical flow between two frames. None is assumed where the scenes do not match."""
+
+    def __init__(self, earlier: Thumbnail, later: Thumbnail) -> None:
+        self._scale = np.divide(later.picture_size, later.grey.shape[::-1])
+        self._back = np.zeros((1, 1, 2), np.float32)  # Where each later pixel came from.
+        self.same_scene = False
+        if earlier.picture_size != later.picture_size:
+            return
+        flow = _flow(later.grey, earlier.grey, None)
+        if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
+            # A whip pan outruns the flow's search, but not a search of every shift.
+            shift, _ = cv2.phaseCorrelate(np.float32(later.grey), np.float32(earlier.grey))  # type: ignore[call-overload]
+            flow = _flow(later.grey, earlier.grey, np.full_like(flow, shift))
+            if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
+                return
+        self._back, self.same_scene = flow, True
+
+    def backward(self, xyxy: Floats) -> Floats:
+        """How far each box of the later frame must move to reach the earlier one, `(n, 2)`."""
+        probes = centres(xyxy)[:, None] + _PROBES * extents(xyxy)[:, None]
+        last = np.subtract(self._back.shape[1::-1], 1)
+        cells = np.minimum(np.maximum(probes / self._scale, 0), last).astype(int)
+        return np.asarray(self._back[cells[..., 1], cells[..., 0]].mean(axis=1) * self._scale)
+
+    def forward(self, xyxy: Floats) -> Floats:
+        """How far each box of the earlier frame moves to reach the later one."""
+        return -self.backward(xyxy - np.tile(self.backward(xyxy), 2))
+
+
+def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:
+    if not hasattr(_per_thread, "solver"):
+        _per_thread.solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        _per_thread.solver.setFinestScale(1)
+    return np.asarray(_per_thread.solver.calc(source, target, guess))
+
+
+def _likeness(earlier: Pixels, later: Pixels, flow: Floats) -> float:
+    """The correlation of the frames' structure, where they overlap once the flow is undone."""
+    rows, columns = (side // 4 for side in later.shape)
+
+    def structure(grey: Pixels) -> Floats:
+        small = cv2.resize(
+            grey[: 4 * rows, : 4 * columns], (columns, rows), None, 0, 0, cv2.INTER_AREA
+        )
+        return np.asarray(small - cv2.boxFilter(small, cv2.CV_32F, (7, 7)))
+
+    # Smoothed, because free-form flow can bend one scene into a fair likeness of another.
+    origins = cv2.blur(flow[2::4, 2::4][:rows, :columns], (15, 15)) / 4
+    origins[..., 0] += np.arange(columns)
+    origins[..., 1] += np.arange(rows)[:, None]
+    before = cv2.remap(structure(earlier), origins, None, cv2.INTER_LINEAR, borderValue=np.nan)  # type: ignore[call-overload]
+    overlap = np.isfinite(before)
+    if overlap.mean() < 0.3:
+        return 0
+    before, after = before[overlap], structure(later)[overlap]
+    noise = len(before)  # Makes two featureless frames alike.
+    return float(
+        (before @ after + noise) / np.sqrt((before @ before + noise) * (after @ after + noise))
+    )

@@ -1,0 +1,49 @@
+"""What a window of sightings says of one frame in it.
+
+Arrays are `(frames, tracks)`. `ages_s` is each frame's time minus that of the frame being decided.
+A lift is a sighting's evidence above the level at which sightings are dropped; 0 means unseen.
+"""
+
+import numpy as np
+
+from anonymizer.boxes import Floats, around, centres, extents
+
+AGREEMENT_S, AGREEMENT_GAIN = 0.25, 0.45
+LONE_PENALTY = 1.2
+HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 14.0, 4.0, 13.0
+STEADY_S = 0.07
+DRIFT_PER_S, MOST_DRIFT = 0.5, 0.25  # Growth of an unseen face's box, as a share of its size.
+
+
+def pool_lift(lifts: Floats, ages_s: Floats) -> Floats:
+    """The strongest of three arguments for a face, each discounting sightings by their age.
+
+    Sightings that agree add up (Dempster's rule, tempered because frames are far from
+    independent). A strong one holds for a moment by itself. Two on either side bridge a gap.
+    """
+    distance = np.abs(ages_s)
+    weights = np.exp(-distance / AGREEMENT_S)
+    others_share = 1 - 1 / weights.sum()
+    agreed = weights @ lifts / weights.sum() * (1 + AGREEMENT_GAIN * others_share)
+
+    alone = np.minimum(lifts, STRONGEST_LIFT) - LONE_PENALTY * others_share
+    held = (alone - HOLD_FADE_PER_S * distance[:, None]).max(axis=0)
+    faded = alone - BRIDGE_FADE_PER_S * distance[:, None]
+    bridged = np.minimum(faded[ages_s <= 0].max(axis=0), faded[ages_s >= 0].max(axis=0))
+    return np.asarray(np.maximum(agreed, np.maximum(held, bridged)))
+
+
+def pool_boxes(boxes: Floats, lifts: Floats, travel: Floats, ages_s: Floats) -> Floats:
+    """Steady boxes: the mean of the nearest sightings, each first carried along the motion.
+
+    `travel` is how far each track has moved since the frame being decided. Every track must have
+    been seen at least once.
+    """
+    distance = np.where(lifts > 0, np.abs(ages_s)[:, None], np.inf)
+    unseen_s = distance.min(axis=0)
+    weights = lifts * np.exp((unseen_s - distance) / (STEADY_S + unseen_s))
+    weights /= weights.sum(axis=0)
+    mean = np.einsum("ft,ftc->tc", weights, boxes)
+    centre = centres(mean) - np.einsum("ft,ftc->tc", weights, travel)
+    growth = 1 + np.minimum(DRIFT_PER_S * unseen_s, MOST_DRIFT)
+    return around(centre, extents(mean) * growth[:, None])

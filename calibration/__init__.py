@@ -1,0 +1,1 @@
+"""Offline work: fitting calibrations, evaluating them, and the localization study."""

@@ -1,0 +1,131 @@
+"""The `anonymize-lab` command."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from anonymizer.errors import SettingsError
+from anonymizer.settings import Rule
+from anonymizer.terminal import new_app, plain_failures, say
+
+app = new_app()
+app.info.help = "Fit and evaluate calibrations, and measure what localization errors cost."
+
+LAYOUTS = "A folder of FDDB, WIDER FACE or YOLO labels, a COCO .json, or a .csv of boxes."
+Detectors = Annotated[str, Option(metavar="NAME,...", help="A preset, or a list of detectors.")]
+Fusing = Annotated[
+    Rule | None,
+    Option("--rule", help="How detectors are fused. [default: paper for classic, otherwise joint]"),
+]
+Folds = Annotated[str, Option(metavar="N,N-N", help="The FDDB folds to calibrate on.")]
+Images = Annotated[
+    Path | None, Option(metavar="DIR", help="Where the photos are, if not by the labels.")
+]
+Category = Annotated[
+    str | None, Option(metavar="NAME", help="The COCO or YOLO class that is faces.")
+]
+Models = Annotated[
+    Path | None,
+    Option(metavar="DIR", envvar="ANONYMIZER_MODELS", help="Holds YuNet and CenterFace."),
+]
+OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="For plots and JSON.")]
+
+
+@app.command()
+def fit(
+    data: Annotated[list[Path], Argument(help=LAYOUTS)],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")],
+    detectors: Detectors = "default",
+    rule: Fusing = None,
+    folds: Folds = "8",
+    images: Images = None,
+    category: Category = None,
+    models: Models = None,
+    cache: Annotated[Path | None, Option(metavar="DIR", help="Keep detections here.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Calibrate detectors on labelled photos that they were not trained on."""
+    with plain_failures():
+        from anonymizer.detectors.ensemble import Ensemble
+        from anonymizer.media.atomic import require_absent
+        from calibration.datasets import read_dataset
+        from calibration.detections import examine
+        from calibration.fit import fit_calibration
+
+        if not overwrite:
+            require_absent(output)
+        photos = [p for path in data for p in read_dataset(path, _folds(folds), images, category)]
+        ensemble = Ensemble(detectors, models)
+        examined = examine(photos, ensemble, cache)
+        calibration = fit_calibration(examined, ensemble.detectors, rule)
+        calibration.save(output)
+    say(
+        f"Wrote {output}: {','.join(ensemble.names)} on {calibration.fitted_on}, {calibration.rule} rule"
+    )
+
+
+@app.command()
+def evaluate(
+    data: Annotated[Path, Argument(help=f"The photos to calibrate on. {LAYOUTS}")],
+    output: OutputFolder,
+    test: Annotated[
+        Path | None,
+        Option(metavar="DATA", help="The photos to test on. [default: FDDB's test folds]"),
+    ] = None,
+    detectors: Detectors = "classic",
+    rule: Fusing = None,
+    folds: Folds = "8",
+    test_folds: Annotated[str, Option(metavar="N,N-N", help="The FDDB folds to test on.")] = "9-10",
+    images: Images = None,
+    category: Category = None,
+    models: Models = None,
+) -> None:
+    """Repeat the paper's experiment: each detector, box-based fusion and pixel-based fusion."""
+    with plain_failures():
+        from anonymizer.detectors.ensemble import Ensemble
+        from anonymizer.media.atomic import write_whole
+        from calibration import evaluate as experiment
+        from calibration.datasets import read_dataset
+        from calibration.detections import examine
+        from calibration.fit import fit_calibration
+        from calibration.plots import plot_evaluation
+
+        fitting = read_dataset(data, _folds(folds), images, category)
+        testing = read_dataset(test or data, _folds(test_folds), images, category)
+        if {photo.path.resolve() for photo in fitting} & {
+            photo.path.resolve() for photo in testing
+        }:
+            raise SettingsError(
+                f"{data}: it would be tested on its own photos; name others with --test"
+            )
+        ensemble = Ensemble(detectors, models)
+        fitted_on, tested_on = (
+            examine(p, ensemble, output / "detections") for p in (fitting, testing)
+        )
+        calibration = fit_calibration(fitted_on, ensemble.detectors, rule)
+        results = experiment.evaluate(calibration, fitted_on, tested_on)
+        write_whole(output / "results.json", json.dumps(results, indent=1).encode())
+        plot_evaluation(results, output)
+    for group, prefix in (
+        ("detectors", ""),
+        ("box_based", "box-based, overlap "),
+        ("pixel_based", ""),
+    ):
+        for name, result in results[group].items():
+            print(f"{prefix + name:<26} best pixel F1 {result['best_f1']:.3f}")
+    for ratio, result in results["exposure_by_cost_ratio"].items():
+        print(
+            f"cost ratio {ratio:<15} {result['exposed']:.1f}% of faces exposed, {result['masked']:.1f}% masked"
+        )
+    say(f"Wrote plots and results.json in {output}")
+
+
+def _folds(text: str) -> list[int]:
+    spans = [re.fullmatch(r"\s*(\d\d?)(?:\s*-\s*(\d\d?))?\s*", part) for part in text.split(",")]
+    folds = {n for span in spans if span for n in range(int(span[1]), int(span[2] or span[1]) + 1)}
+    if not (all(spans) and folds and folds <= set(range(1, 11))):
+        raise SettingsError(f"folds are numbers from 1 to 10, such as 8 or 9-10, not {text!r}")
+    return sorted(folds)

@@ -1,0 +1,79 @@
+"""Counts faces left exposed by the masks that `anonymize` would paint."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from anonymizer.boxes import Floats, Pixels, sizes
+from anonymizer.cover.canvas import Canvas, Coding
+from anonymizer.cover.painter import Mask, Painter
+from anonymizer.cover.shape import mask_around
+from anonymizer.decision import Decision
+from anonymizer.evidence.fusion import Sightings
+from anonymizer.faces import Faces
+from calibration.datasets.photo import LabelledPhoto
+
+CORE, COVERED = 0.8, 0.9  # A face is hidden when this much of the middle of its ellipse is.
+SMALLEST_COUNTED_PX = 20
+SIZE_BANDS_PX = (10, 20, 32, 64, 128, 256)
+
+
+def masks_of(sightings: Sightings, cost_ratio: float) -> list[Mask]:
+    faces = Faces.of(
+        np.arange(len(sightings.xyxy)), mask_around(sightings.xyxy), sightings.evidence
+    )
+    return Decision(cost_ratio).masks(faces, 0)
+
+
+def painted(masks: list[Mask], shape: tuple[int, int]) -> Pixels:
+    plane = np.zeros((*shape, 1), np.uint8)
+    Painter("solid", (255, 255, 255)).cover(
+        Canvas([plane], Coding.grey(255), *shape[::-1]), masks, 0
+    )
+    return plane[..., 0]
+
+
+def is_exposed(ellipse: Floats, covered: Pixels) -> bool:
+    x, y, width, height, degrees = ellipse.tolist()
+    reach = max(width, height) / 2
+    left, top = max(int(x - reach), 0), max(int(y - reach), 0)
+    near = covered[top : max(int(y + reach) + 2, 0), left : max(int(x + reach) + 2, 0)]
+    core = np.zeros_like(near)
+    if core.size:
+        cv2.ellipse(
+            core, ((x - left, y - top), (CORE * width, CORE * height), degrees), 255, cv2.FILLED
+        )
+    return np.count_nonzero(core & near) < COVERED * np.count_nonzero(core)
+
+
+@dataclass
+class Exposure:
+    """Parallel lists over every face that is not doubtful, and the share masked of each photo."""
+
+    sizes_px: list[float] = field(default_factory=list)
+    exposed: list[bool] = field(default_factory=list)
+    masked: list[float] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, pictures: Iterable[tuple[LabelledPhoto, Pixels]]) -> "Exposure":
+        result = cls()
+        for truth, covered in pictures:
+            result.sizes_px += sizes(truth.xyxy)[~truth.doubtful].tolist()
+            result.exposed += [is_exposed(e, covered) for e in truth.ellipses[~truth.doubtful]]
+            result.masked.append(np.count_nonzero(covered) / covered.size)
+        return result
+
+    def between(self, least_px: float, below_px: float = np.inf) -> dict[str, float]:
+        size = np.array(self.sizes_px)
+        chosen = np.array(self.exposed)[(least_px <= size) & (size < below_px)]
+        return {"faces": len(chosen), "exposed": round(100 * chosen.sum() / max(len(chosen), 1), 2)}
+
+    def summary(self) -> dict[str, object]:
+        """Percentages."""
+        bands = zip(SIZE_BANDS_PX, (*SIZE_BANDS_PX[1:], np.inf), strict=True)
+        return self.between(SMALLEST_COUNTED_PX) | {
+            "masked": round(100 * float(np.mean(self.masked)), 2),
+            "by_size_px": {f"{low}+": self.between(low, high) for low, high in bands},
+        }

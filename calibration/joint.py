@@ -1,0 +1,65 @@
+"""Joint calibration: one logistic model of what all the detectors say of a candidate together.
+
+The paper's rule counts the prior once per detector, takes detectors as independent, and lets a
+silent one veto the rest. Fitting how much each adds, given the others, mends all three.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from anonymizer.boxes import Floats, iou, sizes
+from anonymizer.evidence.calibration import Calibration, JointWeights, size_basis
+from anonymizer.evidence.fusion import Fusion
+from calibration.datasets.photo import LabelledPhoto
+from calibration.detections import Examined
+
+SIZES_PX = [10.0, 20.0, 48.0, 160.0]
+FACE_IOU = 0.3
+SMOOTHNESS, SHRINKAGE = 1.0, 0.05  # Penalties that keep rare sizes close to their neighbours.
+
+
+def fit_joint(examined: Sequence[Examined], paper: Calibration, names: list[str]) -> JointWeights:
+    fusion = Fusion(paper, names)
+    rows, labels = [], []
+    for photo in examined:
+        candidates = fusion.candidates(photo.found, by_size=True)
+        is_face, counts = label_candidates(candidates.xyxy, photo.truth)
+        basis = size_basis(sizes(candidates.xyxy), SIZES_PX)
+        rows.append((fusion.joint_features(candidates).T[:, :, None] * basis[:, None])[counts])
+        labels.append(is_face[counts])
+    weights = _fit_logistic(np.concatenate(rows), np.concatenate(labels)).round(4).tolist()
+    return JointWeights(
+        names, SIZES_PX, weights[0], weights[1 : 1 + len(names)], weights[1 + len(names) :]
+    )
+
+
+def label_candidates(
+    xyxy: Floats, truth: LabelledPhoto
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which candidates are the best match of a face, and which are not on a doubtful one."""
+    is_face = np.zeros(len(xyxy), bool)
+    overlap = iou(truth.xyxy, xyxy)
+    if len(xyxy):
+        is_face[overlap.argmax(axis=1)[overlap.max(axis=1) > FACE_IOU]] = True
+    return is_face, overlap[truth.doubtful].max(axis=0, initial=0) <= FACE_IOU
+
+
+def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> Floats:
+    """Weights `(features, sizes)`. All but the prior's are at least 0: firing never counts against."""
+    shape = features.shape[1:]
+    design = features.reshape(len(features), -1)
+    differences = np.diff(np.eye(shape[1]), axis=0)
+    penalty = SMOOTHNESS * differences.T @ differences + SHRINKAGE * np.eye(shape[1])
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        logits, pull = design @ flat, (flat.reshape(shape) @ penalty).ravel()
+        value = np.logaddexp(0, logits).sum() - logits[labels].sum() + flat @ pull / 2
+        return value, (expit(logits) - labels) @ design + pull
+
+    bounds = [(None if index < shape[1] else 0, None) for index in range(design.shape[1])]
+    best = minimize(loss, np.zeros(design.shape[1]), jac=True, bounds=bounds, method="L-BFGS-B")
+    return np.asarray(best.x).reshape(shape)

@@ -1,0 +1,1 @@
+"""Training of the bundled detectors. Not installed; see README.md in this folder."""

@@ -1,0 +1,80 @@
+"""Random views of the training photos, spoilt in the ways that real footage is."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from anonymizer.boxes import Floats, Pixels, around, centres, extents
+from models.corpus import Photo
+
+NOISE = np.random.default_rng(0).normal(0, 1, (512, 512, 1)).repeat(3, axis=2).astype(np.float32)
+RAMP = np.arange(256) / 255
+TO_GREY = np.tile([0.299, 0.587, 0.114], (3, 1))
+
+
+def roll_degrees(rng: Generator) -> float:
+    """Mostly near upright; sometimes sideways, upside down, or anything."""
+    kind = rng.random()
+    if kind < 0.04:
+        return rng.uniform(0, 360)
+    return rng.normal(0, 9) + (90 * int(rng.integers(1, 4)) if kind < 0.13 else 0)
+
+
+def view(
+    photo: Photo, centre: Floats, zoom: float, degrees: float, side: int, rng: Generator
+) -> tuple[Pixels, Floats]:
+    """A square crop around `centre`, perhaps mirrored and squeezed, and all the photo's boxes."""
+    level = min(max(math.floor(0.3 - math.log2(zoom)), 0), len(photo.levels) - 1)
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    squeeze = math.exp(rng.normal(0, 0.07)) * (1 if rng.random() < 0.5 else -1)
+    linear = zoom * np.array([[cos * squeeze, -sin * squeeze], [sin, cos]])
+    shift = side / 2 - linear @ centre
+    scaled = linear * 2**level
+    # OpenCV puts pixel centres at whole numbers.
+    matrix = np.column_stack([scaled, shift + scaled.sum(axis=1) / 2 - 0.5])
+    border = (int(rng.integers(256)),) * 3 if rng.random() < 0.3 else (0, 0, 0)
+    pixels = cv2.warpAffine(photo.levels[level], matrix, (side, side), borderValue=border)
+    extent = np.sqrt(extents(photo.xyxy) ** 2 @ linear.T**2)  # Of the turned ellipse.
+    return np.asarray(pixels), around(centres(photo.xyxy) @ linear.T + shift, extent)
+
+
+def occlude(pixels: Pixels, face: Floats, rng: Generator) -> None:
+    """Slide a bar over up to half of a face, from any side."""
+    low, high = face[:2] - 4, face[2:] + 4
+    axis, depth = int(rng.integers(2)), rng.uniform(0.25, 0.55)
+    if rng.random() < 0.5:
+        high[axis] = face[axis] + depth * extents(face)[axis]
+    else:
+        low[axis] = face[axis + 2] - depth * extents(face)[axis]
+    (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(0).astype(int)
+    shade = rng.integers(30, 200) + rng.integers(-30, 31, 3) if rng.random() < 0.6 else 0
+    pixels[top:bottom, left:right] = shade
+
+
+def spoil(pixels: Pixels, rng: Generator) -> Pixels:
+    """Change colour and exposure, and perhaps add blur, combing, noise and compression."""
+    grey, dark, soft, streaked, combed, noisy, compressed = rng.random(7)
+    saturation = 0 if grey < 0.06 else rng.uniform(0.6, 1.3)
+    gains = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.2 if dark < 0.1 else 0.05, (3, 1)))
+    mix = gains * (saturation * np.eye(3) + (1 - saturation) * TO_GREY)
+    image = cv2.transform(pixels, np.column_stack([mix, np.full(3, rng.normal(0, 10))]))
+    if dark < 0.1:
+        curve = RAMP ** rng.uniform(0.8, 1.6) * rng.uniform(0.25, 0.7)
+        image = cv2.LUT(image, (255 * curve).astype(np.uint8))
+    if soft < 0.12:
+        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.3))
+    elif streaked < 0.12:
+        length = int(rng.choice((3, 3, 5, 7)))
+        image = cv2.blur(image, (length, 1) if rng.random() < 0.6 else (1, length))
+    if combed < 0.02:
+        image[::2] = np.roll(image[::2], int(rng.integers(1, 4)), axis=1)
+    if noisy < 0.12:
+        top, left = rng.integers(0, len(NOISE) - len(image), 2)
+        grain = NOISE[top : top + len(image), left : left + len(image)]
+        image = cv2.addWeighted(image, 1, grain, rng.uniform(2, 8), 0, dtype=cv2.CV_8U)
+    if compressed < 0.25:
+        _, data = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))))
+        return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
+    return np.asarray(image, np.uint8)

@@ -1,0 +1,38 @@
+"""Collects the scanners' false candidates, from which the second look learns.
+
+python -m models.mine CORPUS
+"""
+
+from pathlib import Path
+
+import numpy as np
+import typer
+from tqdm import tqdm
+
+from anonymizer.boxes import Boxes, iou
+from anonymizer.detectors.bundled import OVERLAP, Coarse, Fine
+from anonymizer.picture import Picture
+from models import corpus
+from models.samples import SecondLookSamples
+
+FLOOR = -1.3  # Lower than at run time: the scanners have already seen these photos.
+MOST_PER_PHOTO = 80
+
+
+def mine(corpus_folder: Path) -> None:
+    """Write CORPUS/mistakes.npy, using the exported scanners."""
+    scanners = Fine(), Coarse()
+    for scanner in scanners:
+        scanner.floor = FLOOR
+    rows = []
+    for number, photo in enumerate(tqdm(corpus.load(corpus_folder))):
+        picture = Picture(photo.levels[0], still=False)
+        found = Boxes.join(scanner.detect(picture, {}) for scanner in scanners).strongest(OVERLAP)
+        overlaps = iou(found.xyxy, photo.xyxy).max(axis=1, initial=0)
+        wrong = found[overlaps < SecondLookSamples.GROUND_IOU][:MOST_PER_PHOTO]
+        rows.append(np.column_stack([np.full(len(wrong), number), wrong.xyxy, wrong.scores]))
+    np.save(corpus_folder / "mistakes.npy", np.vstack(rows))
+
+
+if __name__ == "__main__":
+    typer.run(mine)

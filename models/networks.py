@@ -1,0 +1,92 @@
+"""The three bundled networks. Plain convolutions, because those run fastest in int8.
+
+Each takes RGB in 0..1 and gives five channels: a face logit, then the box's offset in x and y
+and the logarithms of its width and height. `anonymizer.detectors.bundled` decodes them.
+"""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+FACE_PRIOR_LOGIT = -4.0
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = (kernel - stride + 1) // 2
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def predictor(inputs: int) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, 5, 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(Tensor([FACE_PRIOR_LOGIT, 0, 0, 0, 0]))
+    return layer
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first = convolution(channels, channels)
+        self.second = convolution(channels, channels)[:-1]
+        nn.init.constant_(self.second[1].weight, 0.3)  # Start near the identity.
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.second(self.first(features)))
+
+
+class Scanner(nn.Module):
+    """Finds faces of 9 to 90 px anywhere in a picture, with one prediction per 8 px cell."""
+
+    def __init__(self, stem: int, detail: int, context: int) -> None:
+        super().__init__()
+        self.detail = nn.Sequential(
+            convolution(3, stem, 4, 4), convolution(stem, detail, 3, 2), Residual(detail)
+        )
+        self.context = nn.Sequential(
+            convolution(detail, context, 3, 2),
+            Residual(context),
+            Residual(context),
+            convolution(context, detail, 1),
+            nn.Upsample(scale_factor=2),
+        )
+        self.head = nn.Sequential(convolution(detail, detail), predictor(detail))
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        detail = self.detail(rgb)
+        return self.head(detail + self.context(detail))  # type: ignore[no-any-return]
+
+
+def fine() -> nn.Module:
+    return Scanner(16, 32, 64)
+
+
+def coarse() -> nn.Module:
+    return Scanner(32, 48, 96)
+
+
+def second_look() -> nn.Module:
+    """Judges one candidate, centred in a 48 px crop."""
+    return nn.Sequential(
+        convolution(3, 16, 4, 2),
+        convolution(16, 48, 3, 2),
+        Residual(48),
+        convolution(48, 96, 3, 2),
+        Residual(96),
+        convolution(96, 128, 3, 2),
+        nn.Conv2d(128, 192, 3, bias=False),
+        nn.BatchNorm2d(192),
+        nn.ReLU(inplace=True),
+        predictor(192),
+    )
+
+
+NETWORKS: dict[str, Callable[[], nn.Module]] = {
+    "fine": fine,
+    "coarse": coarse,
+    "second-look": second_look,
+}

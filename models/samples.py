@@ -1,0 +1,147 @@
+"""Training batches: pictures, and for each prediction what it should have been.
+
+Targets have seven channels: how much of a face is centred here, that label's weight, the box's
+weight, and the four numbers of `anonymizer.detectors.coding`.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from anonymizer.boxes import Floats, Pixels, areas, centres, extents, iou, sizes
+from anonymizer.detectors import coding
+from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from models import augment
+from models.corpus import Photo
+
+Batch = tuple[Pixels, Floats]
+
+TILE_PX = 128
+SCANNED_PX = (7.5, 100)  # Faces outside these sizes are another pyramid level's job.
+LEAST_VISIBLE = 0.3
+COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.4, "mafa": 0.35, "roboflow": 0.35}
+
+
+def face_pool(photos: Sequence[Photo]) -> tuple[Floats, Floats]:
+    """Rows `photo, x1, y1, x2, y2`, and cumulative chances that keep crowds from swamping."""
+    rows, weights = [], []
+    for number, photo in enumerate(photos):
+        faces = photo.xyxy[~photo.ignored & (sizes(photo.xyxy) >= 10)]
+        rows.append(np.column_stack([np.full(len(faces), number), faces]))
+        share = COLLECTION_WEIGHTS.get(photo.collection, 0) / max(len(faces), 1) ** 0.35
+        weights.append(share * np.minimum(sizes(faces) / 24, 1) ** 2)
+    chances = np.concatenate(weights).cumsum()
+    return np.vstack(rows), chances / chances[-1]
+
+
+class ScannerSamples:
+    """Mosaics of four tiles, so that most cells are far from padding and seams cut faces."""
+
+    MOSAICS = 12
+
+    def __init__(self, photos: Sequence[Photo], face_px: tuple[float, float]) -> None:
+        self._photos = photos
+        self._log_face_px = np.log(face_px)
+        self._faces, self._chances = face_pool(photos)
+        steps = (np.arange(TILE_PX // CELL_PX) + 0.5) * CELL_PX
+        self._cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+
+    def batch(self, rng: Generator) -> Batch:
+        pixels, targets = zip(*(self._tile(rng) for _ in range(4 * self.MOSAICS)), strict=True)
+        return _mosaics(np.stack(pixels)), _mosaics(np.stack(targets))
+
+    def _tile(self, rng: Generator) -> Batch:
+        if rng.random() < 0.78:
+            row = self._faces[np.searchsorted(self._chances, rng.random())]
+            photo, face = self._photos[int(row[0])], row[1:]
+            wanted = math.exp(rng.uniform(*self._log_face_px))
+            zoom = min(wanted / sizes(face), rng.uniform(1.1, 2.2))
+            centre = centres(face) + rng.uniform(-0.38, 0.38, 2) * TILE_PX / zoom
+        else:
+            photo = self._photos[rng.integers(len(self._photos))]
+            shape = np.array(photo.levels[0].shape[1::-1])
+            zoom = math.exp(rng.uniform(math.log(min(TILE_PX / shape.max(), 1)), 0.3))
+            centre = shape / 2 + rng.uniform(-0.5, 0.5, 2) * (shape - TILE_PX / zoom).clip(0)
+        pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), TILE_PX, rng)
+        seen = areas(xyxy.clip(0, TILE_PX)) > 0
+        xyxy, ignored = xyxy[seen], photo.ignored[seen]
+        if len(xyxy) and rng.random() < 0.08 and sizes(xyxy[0]) > 20:
+            augment.occlude(pixels, xyxy[0], rng)
+        cells = TILE_PX // CELL_PX
+        return augment.spoil(pixels, rng), self._targets(xyxy, ignored).reshape(cells, cells, -1)
+
+    def _targets(self, xyxy: Floats, ignored: np.ndarray) -> Floats:
+        targets = np.zeros((len(self._cells), 7), np.float32)
+        targets[:, 1] = 1
+        if not len(xyxy):
+            return targets
+        visible, size = xyxy.clip(0, TILE_PX), sizes(xyxy)
+        ignored = ignored | (size < SCANNED_PX[0]) | (size > SCANNED_PX[1])
+        ignored |= areas(visible) < LEAST_VISIBLE * areas(xyxy)
+        spread = np.maximum(0.15 * extents(visible), 3.5)
+        distance = (((self._cells[:, None] - centres(visible)) / spread) ** 2).sum(axis=-1)
+        heat = np.exp((distance.min(axis=0) - distance) / 2)  # 1 in each face's nearest cell.
+        targets[:, 1] = heat[:, ignored].max(axis=1, initial=0) < 0.05
+        heat[:, ignored] = 0
+        owner, targets[:, 0] = heat.argmax(axis=1), heat.max(axis=1)
+        near = targets[:, 0] > 0.2
+        # A face too small to recognise matters less, and a large one no more than its due.
+        weight = (np.minimum(size / 16, 1) ** 2)[owner[near]]
+        targets[near, 1] = weight
+        targets[near, 2] = weight * targets[near, 0] / heat.sum(axis=0)[owner[near]]
+        targets[near, 3:] = coding.encode(xyxy[owner[near]], self._cells[near])
+        return targets
+
+
+def _mosaics(tiles: np.ndarray) -> np.ndarray:
+    _, side, _, channels = tiles.shape
+    grid = tiles.reshape(-1, 2, 2, side, side, channels).swapaxes(2, 3)
+    return grid.reshape(-1, 2 * side, 2 * side, channels)
+
+
+class SecondLookSamples:
+    """Crops around true faces, loosely framed, and around the scanners' own mistakes."""
+
+    CROPS, FACE_SHARE = 128, 0.42
+    FACE_IOU, GROUND_IOU = 0.33, 0.15
+
+    def __init__(self, photos: Sequence[Photo], mistakes: Floats) -> None:
+        """`mistakes` has rows `photo, x1, y1, x2, y2, logit`."""
+        self._photos = photos
+        self._faces = face_pool(photos)
+        weights = (
+            np.exp(0.7 * mistakes[:, 5].clip(max=-1)) * sizes(mistakes[:, 1:5]) ** 0.5
+        ).cumsum()
+        self._mistakes = mistakes, weights / weights[-1]
+
+    def batch(self, rng: Generator) -> Batch:
+        pixels, targets = zip(*(self._crop(rng) for _ in range(self.CROPS)), strict=True)
+        return np.stack(pixels), np.stack(targets)[:, None, None]
+
+    def _crop(self, rng: Generator) -> Batch:
+        rows, chances = self._faces if rng.random() < self.FACE_SHARE else self._mistakes
+        row = rows[np.searchsorted(chances, rng.random())]
+        photo, box = self._photos[int(row[0])], row[1:5]
+        size = sizes(box) * math.exp(rng.normal(0, 0.14))
+        centre = centres(box) + rng.normal(0, 0.08, 2) * size
+        zoom = CROP_PX / (CROP_CONTEXT * size)
+        pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), CROP_PX, rng)
+        candidate = CROP_PX / 2 + np.array([-0.85, -1, 0.85, 1]) * CROP_PX / CROP_CONTEXT / 2
+        if rng.random() < 0.1:
+            augment.occlude(pixels, candidate, rng)
+        elif rng.random() < 0.06:
+            _cut_by_edge(pixels, rng)
+        target = np.array([0, 1, 0, 0, 0, 0, 0], np.float32)
+        overlaps = iou(candidate[None], xyxy)[0]
+        if overlaps.max(initial=0) > self.GROUND_IOU:
+            best = overlaps.argmax()
+            usable = overlaps[best] > self.FACE_IOU and not photo.ignored[best]
+            target[:3] = usable
+            target[3:] = coding.encode(xyxy[best], np.full(2, CROP_PX / 2))
+        return augment.spoil(pixels, rng), target
+
+
+def _cut_by_edge(pixels: Pixels, rng: Generator) -> None:
+    np.rot90(pixels, int(rng.integers(4)))[: int(rng.uniform(0.2, 0.52) * CROP_PX)] = 0
