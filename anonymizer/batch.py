@@ -39,7 +39,7 @@ class Worker:
     def run(self, job: Job, progress: Progress | None = None) -> Outcome:
         origin: FaceFinder | Plan | FilePlan | None = self.origin or FaceFinder.load(self.settings)
         if isinstance(origin, Plan):
-            origin = origin.find(Path(job.source))
+            origin = origin.find(Path(job.source), job.name)
         if origin is None:
             raise InputError(f"{job.source}: the plan was made for another file")
         recorder = Recorder() if self.records_plans else None
@@ -128,7 +128,9 @@ def _cluster(worker: Worker) -> Iterator[tuple[Submit, int]]:
             shared = Job(Path(job.source).absolute(), Path(job.target).absolute(), job.name)
             plan = worker.origin if isinstance(worker.origin, Plan) else None
             if plan:
-                plan = Plan(plan.cost_ratio, list(filter(None, [plan.find(Path(job.source))])))
+                plan = Plan(
+                    plan.cost_ratio, list(filter(None, [plan.find(Path(job.source), job.name)]))
+                )
             # A worker may die between finishing a file and saying so; its successor must not fail.
             settings = replace(worker.settings, overwrite=True)
             remote = replace(worker, settings=settings, origin=plan, cores=1, stop=None)

@@ -119,3 +119,14 @@ def containing(points: Floats, xyxy: Floats) -> tuple[Indices, Indices]:
     y = points[point, 1]
     inside = (xyxy[box, 1] <= y) & (y < xyxy[box, 3])
     return point[inside], box[inside]
+
+
+def merge(boxes: Boxes, votes: Floats, overlap: float, agreement: float) -> tuple[Floats, Floats]:
+    """For each of the strongest boxes, the mean by `votes` of those that agree, and their votes."""
+    leads = boxes.strongest(overlap).xyxy
+    lead, box = containing(centres(leads), boxes.xyxy)
+    counted = votes[box] * (paired_iou(leads[lead], boxes.xyxy[box]) > agreement)
+    sums = np.zeros((len(leads), 4))
+    np.add.at(sums, lead, counted[:, None] * boxes.xyxy[box])
+    support = np.bincount(lead, counted, len(leads)).astype(float)
+    return sums / support[:, None], support

@@ -47,7 +47,8 @@ def anonymize(
         float | None,
         Option(
             metavar="R",
-            help="How much worse exposing a face is than covering something else. Raising it covers more. [default: 3]",
+            help="How much worse exposing a face is than covering something else. "
+            "Raising it covers more. [default: 3]",
         ),
     ] = None,
     detectors: Annotated[

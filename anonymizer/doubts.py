@@ -48,7 +48,7 @@ class _Span:
 
 
 class DoubtFinder:
-    """Call `step` for each frame, then `flush`. Keeps only the best doubts, so memory is bounded."""
+    """Call `step` for each frame, then `flush`. Only the best doubts are kept in memory."""
 
     def __init__(self, cost_ratio: float) -> None:
         self._cost_ratio = cost_ratio

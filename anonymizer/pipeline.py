@@ -82,7 +82,7 @@ class Pipeline:
         analysed = self._analysed(picture.pages, still=picture.pages[0].still)
         for _ in self._covered(analysed, len(picture.pages)):
             self._require_not_stopped()
-        with writing(target, overwrite=self.settings.overwrite) as path, path.open("wb") as file:
+        with writing(target, overwrite=self.settings.overwrite) as path, path.open("w+b") as file:
             picture.save(file, str(target), self._inventory, keep_tags=self.settings.keep_metadata)
 
     def _video(self) -> None:
@@ -109,10 +109,7 @@ class Pipeline:
             )
             stack.callback(sink.abandon)
 
-            depth = 1 if source.live else QUEUE_DEPTH
-            frames = in_background(sink.layout.conform(source.frames()), depth, self.stop)
-            look_ahead_s = LIVE_LOOK_AHEAD_S if source.live else LOOK_AHEAD_S
-            analysed = in_background(self._analysed(frames, look_ahead_s=look_ahead_s), depth)
+            analysed = self._in_stages(sink.layout.conform(source.frames()), live=source.live)
             for frame in self._covered(
                 stack.enter_context(closing(analysed)), source.expected_frames
             ):
@@ -125,6 +122,25 @@ class Pipeline:
             self._inventory.warnings.append(
                 f"could not keep up, and dropped {source.dropped} frames"
             )
+
+    def _in_stages(
+        self, decoded: Generator[AnyFrame, None, None], *, live: bool
+    ) -> Generator[tuple[AnyFrame, Faces], None, None]:
+        """Decoding and analysis each get a thread, and leave the caller's to cover and encode."""
+        depth, look_ahead_s = (1, LIVE_LOOK_AHEAD_S) if live else (QUEUE_DEPTH, LOOK_AHEAD_S)
+        unwanted = Event()
+
+        def analysis() -> Generator[tuple[AnyFrame, Faces], None, None]:
+            frames = in_background(decoded, depth, lambda: unwanted.is_set() or self.stop.is_set())
+            with closing(frames):
+                yield from self._analysed(frames, look_ahead_s=look_ahead_s)
+
+        with closing(in_background(analysis(), depth)) as analysed:
+            try:
+                for item in analysed:  # noqa: UP028 - `yield from` would close it too soon.
+                    yield item
+            finally:
+                unwanted.set()
 
     def _muxer(self) -> str:
         if self.settings.format or self.job.target == STANDARD_STREAM:

@@ -138,9 +138,17 @@ class FilePlan:
         return [Raw(b"\n" + msgspec.json.encode(_track_of(rows))) for rows in self.track_rows()]
 
     def stored(self) -> _StoredFile:
-        name = self.name.encode(errors="replace").decode()
-        lists = self.cuts, self.times_ms, self._encoded_tracks
-        return _StoredFile(name, self.sha256, *self.size, self.edits, *lists)
+        width, height = self.size
+        return _StoredFile(
+            self.name,
+            self.sha256,
+            width,
+            height,
+            self.edits,
+            self.cuts,
+            self.times_ms,
+            self._encoded_tracks,
+        )
 
     @classmethod
     def from_stored(cls, file: _StoredFile) -> Self:
@@ -171,11 +179,14 @@ class Plan:
         with writing(path) as partial:
             partial.write_bytes(msgspec.json.encode(stored, order="deterministic"))
 
-    def find(self, source: Path) -> FilePlan | None:
+    def add(self, file: FilePlan) -> None:
+        self._by_content.setdefault(file.sha256, []).append(file)
+        self.files.append(file)
+
+    def find(self, source: Path, name: str) -> FilePlan | None:
         """By content, so that a plan survives renaming. Among equal files, the name decides."""
         same = self._by_content.get(fingerprint(source), [])
-        named = [file for file in same if source.as_posix().endswith(file.name)]
-        return next(iter(named + same), None)
+        return max(same, key=lambda file: file.name == name, default=None)
 
     @cached_property
     def _by_content(self) -> dict[str, list[FilePlan]]:
@@ -203,6 +214,7 @@ class Recorder:
 
     def finish(self, name: str, source: Path) -> FilePlan:
         rows = np.frombuffer(self._rows, np.int32).reshape(-1, 1 + len(COLUMNS))
+        name = name.encode(errors="replace").decode()  # JSON holds only valid Unicode.
         return FilePlan(name, fingerprint(source), self._size, self._times_ms, self._cuts, rows)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.report import FileReport, Report
 
 LISTED = 5
@@ -14,11 +15,10 @@ def summarise(report: Report) -> Iterator[str]:
     alone = len(report.files) == 1
     if done:
         what = done[0].output if alone else _count(len(done), "file")
+        what = "standard output" if what == STANDARD_STREAM else what
+        counts = f"{_count(report.frames, 'frame')}, {_count(report.faces, 'face')} covered"
         device = f" on {done[0].device}" if done[0].device else ""
-        yield (
-            f"Wrote {'standard output' if what == '-' else what}: {_count(report.frames, 'frame')}, "
-            f"{_count(report.faces, 'face')} covered, in {report.seconds:.1f} s{device}"
-        )
+        yield f"Wrote {what}: {counts}, in {report.seconds:.1f} s{device}"
     if alone and done:
         yield f"  Kept: {', '.join(done[0].kept)}"
     if removed := Counter(part.partition(" (")[0] for file in done for part in file.removed):
@@ -45,7 +45,8 @@ def _doubts(files: list[FileReport], *, alone: bool) -> Iterator[str]:
         left, top, right, bottom = doubt.mask
         words = [] if alone else [file.input]
         words += [f"{_clock(doubt.start_s)}-{_clock(doubt.end_s)}"] * (file.frames > 1)
-        yield f"    {' '.join([*words, doubt.kind])} at x {(left + right) // 2}, y {(top + bottom) // 2}"
+        place = f"at x {(left + right) // 2}, y {(top + bottom) // 2}"
+        yield "    " + " ".join([*words, doubt.kind, place])
 
 
 def _clock(seconds: float) -> str:

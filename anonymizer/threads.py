@@ -12,7 +12,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-POLL_S, PATIENCE_S = 0.1, 3.0
+POLL_S, PATIENCE_S = 0.1, 2.0
 
 
 def usable_cores() -> int:
@@ -20,9 +20,9 @@ def usable_cores() -> int:
 
 
 def in_background(
-    items: Generator[Item, None, None], depth: int, stop: Event | None = None
+    items: Generator[Item, None, None], depth: int, stopped: Callable[[], bool] = lambda: False
 ) -> Generator[Item, None, None]:
-    """Run a generator on its own thread, up to `depth` items ahead. Ends early on `stop`."""
+    """Run a generator on its own thread, up to `depth` items ahead. Ends early once `stopped()`."""
     queue: Queue[tuple[Item] | BaseException | None] = Queue(depth)
     abandoned = Event()
 
@@ -45,7 +45,7 @@ def in_background(
     worker = Thread(target=produce, daemon=True)
     worker.start()
     try:
-        while not (stop and stop.is_set()):
+        while not stopped():
             try:
                 message = queue.get(timeout=POLL_S)
             except Empty:

@@ -62,9 +62,8 @@ def fit(
         examined = examine(photos, ensemble, cache)
         calibration = fit_calibration(examined, ensemble.detectors, rule)
         calibration.save(output)
-    say(
-        f"Wrote {output}: {','.join(ensemble.names)} on {calibration.fitted_on}, {calibration.rule} rule"
-    )
+    names = ",".join(ensemble.names)
+    say(f"Wrote {output}: {names} on {calibration.fitted_on}, {calibration.rule} rule")
 
 
 @app.command()
@@ -117,10 +116,60 @@ def evaluate(
         for name, result in results[group].items():
             print(f"{prefix + name:<26} best pixel F1 {result['best_f1']:.3f}")
     for ratio, result in results["exposure_by_cost_ratio"].items():
-        print(
-            f"cost ratio {ratio:<15} {result['exposed']:.1f}% of faces exposed, {result['masked']:.1f}% masked"
-        )
+        exposed, masked = result["exposed"], result["masked"]
+        print(f"cost ratio {ratio:<15} {exposed:.1f}% of faces exposed, {masked:.1f}% masked")
     say(f"Wrote plots and results.json in {output}")
+
+
+@app.command()
+def localization(
+    eyes: Annotated[
+        Path,
+        Argument(help="A CSV of portraits' eyes; with --surrogate, of true and estimated eyes."),
+    ],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="For the study's plots and JSON.")
+    ] = None,
+    surrogate: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Score a localizer against this saved surrogate instead."),
+    ] = None,
+    accesses: Annotated[
+        int, Option(min=1000, max=5_000_000, help="Perturbed accesses to learn from.")
+    ] = 273_000,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, help="Decides which subjects go in which group.")
+    ] = 0,
+) -> None:
+    """Learn what localization errors cost a face verifier, or score a localizer by that."""
+    with plain_failures():
+        from anonymizer.media.atomic import write_whole
+        from calibration.localization.eyes import read_estimates, read_portraits
+        from calibration.localization.surrogate import Surrogate
+        from calibration.localization.tables import score_localizer
+
+        if surrogate:
+            fitted = Surrogate.load(surrogate)
+            if fitted.task != "verification":
+                raise SettingsError(f"{surrogate}: it is about masks; use surrogate.json")
+            score = json.dumps(score_localizer(fitted, *read_estimates(eyes)), indent=1)
+            if output:
+                write_whole(output / "score.json", score.encode())
+            print(score)
+            return
+        if output is None:
+            raise SettingsError("name a folder for the study with -o, or a --surrogate to score by")
+        from calibration.localization.study import run_study
+
+        results = run_study(read_portraits(eyes), output, accesses, seed)
+    rates = results["error_rates"]
+    print(f"{'error, %':<20}" + "".join(f"{name:>18}" for name in next(iter(rates.values()))))
+    for name, row in rates.items():
+        print(f"{name:<20}" + "".join(f"{rate:18.1f}" for rate in row.values()))
+    print("\nmean absolute error, points")
+    for name, miss in results["mean_absolute_error"].items():
+        print(f"{name:<20}{miss:18.2f}")
+    say(f"Wrote plots, surrogates and results.json in {output}")
 
 
 def _folds(text: str) -> list[int]:

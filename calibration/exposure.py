@@ -41,11 +41,10 @@ def is_exposed(ellipse: Floats, covered: Pixels) -> bool:
     left, top = max(int(x - reach), 0), max(int(y - reach), 0)
     near = covered[top : max(int(y + reach) + 2, 0), left : max(int(x + reach) + 2, 0)]
     core = np.zeros_like(near)
-    if core.size:
-        cv2.ellipse(
-            core, ((x - left, y - top), (CORE * width, CORE * height), degrees), 255, cv2.FILLED
-        )
-    return np.count_nonzero(core & near) < COVERED * np.count_nonzero(core)
+    if not core.size:
+        return False
+    cv2.ellipse(core, ((x - left, y - top), (CORE * width, CORE * height), degrees), 255, -1)
+    return cv2.countNonZero(core & near) < COVERED * cv2.countNonZero(core)
 
 
 @dataclass

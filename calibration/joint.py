@@ -49,7 +49,7 @@ def label_candidates(
 
 
 def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> Floats:
-    """Weights `(features, sizes)`. All but the prior's are at least 0: firing never counts against."""
+    """Weights `(features, sizes)`. Only the prior's may be negative, so firing never harms."""
     shape = features.shape[1:]
     design = features.reshape(len(features), -1)
     differences = np.diff(np.eye(shape[1]), axis=0)

@@ -27,8 +27,8 @@ def calibrate(
 
     used = weights > 0
     distinct, group = np.unique(scores[used], return_inverse=True)
-    trials = np.bincount(group, weights[used])
-    successes = np.bincount(group, (weights * platt_targets)[used])
+    trials = np.bincount(group, weights[used]).astype(float)
+    successes = np.bincount(group, (weights * platt_targets)[used]).astype(float)
     if len(distinct) < 2:
         masses = np.tile(VACUOUS, (len(queries), 1))
         if len(distinct):
@@ -39,10 +39,9 @@ def calibrate(
     likelihood = _Likelihood((distinct - mean) / spread, successes, trials)
     boundaries, level_weights = likelihood.level_sets()
     logits = boundaries @ np.array([np.ones(len(queries)), (queries - mean) / spread])
-    face = level_weights @ expit(logits.min(axis=1))
-    ground = level_weights @ expit(-logits.max(axis=1))
-    # Subtracting face and ground from 1 would lose a small remainder to rounding.
     low, high = logits.min(axis=1), logits.max(axis=1)
+    face, ground = level_weights @ expit(low), level_weights @ expit(-high)
+    # Subtracting face and ground from 1 would lose a small remainder to rounding.
     unknown = level_weights @ (expit(high) * expit(-low) * -np.expm1(low - high))
     return np.column_stack([ground, face, unknown])
 

@@ -10,6 +10,7 @@ from anonymizer.boxes import Floats, Pixels, around, centres, extents
 from models.corpus import Photo
 
 NOISE = np.random.default_rng(0).normal(0, 1, (512, 512, 1)).repeat(3, axis=2).astype(np.float32)
+LETTERS, FONT = list("abcdegnopqsuBCDGOQRS0368@& "), cv2.FontFace("sans")
 RAMP = np.arange(256) / 255
 TO_GREY = np.tile([0.299, 0.587, 0.114], (3, 1))
 
@@ -51,6 +52,15 @@ def occlude(pixels: Pixels, face: Floats, rng: Generator) -> None:
     (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(0).astype(int)
     shade = rng.integers(30, 200) + rng.integers(-30, 31, 3) if rng.random() < 0.6 else 0
     pixels[top:bottom, left:right] = shade
+
+
+def lettering(pixels: Pixels, rng: Generator) -> None:
+    """Write over a picture. Signs, captions and logos are full of eyes and round outlines."""
+    height = int(rng.integers(14, 70))
+    text = "".join(rng.choice(LETTERS, 6))
+    corner = int(rng.integers(-height, len(pixels) // 3)), (len(pixels) + height // 2) // 2
+    ink = rng.integers(256, size=3).tolist() if rng.random() < 0.5 else (245, 245, 245)
+    cv2.putText(pixels, text, corner, ink, FONT, height, int(rng.integers(300, 900)))
 
 
 def spoil(pixels: Pixels, rng: Generator) -> Pixels:

@@ -58,7 +58,7 @@ class Scanner(nn.Module):
 
     def forward(self, rgb: Tensor) -> Tensor:
         detail = self.detail(rgb)
-        return self.head(detail + self.context(detail))  # type: ignore[no-any-return]
+        return self.head(detail + self.context(detail))
 
 
 def fine() -> nn.Module:

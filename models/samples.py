@@ -69,6 +69,8 @@ class ScannerSamples:
         xyxy, ignored = xyxy[seen], photo.ignored[seen]
         if len(xyxy) and rng.random() < 0.08 and sizes(xyxy[0]) > 20:
             augment.occlude(pixels, xyxy[0], rng)
+        if not len(xyxy) and rng.random() < 0.2:
+            augment.lettering(pixels, rng)
         cells = TILE_PX // CELL_PX
         return augment.spoil(pixels, rng), self._targets(xyxy, ignored).reshape(cells, cells, -1)
 
@@ -140,6 +142,8 @@ class SecondLookSamples:
             usable = overlaps[best] > self.FACE_IOU and not photo.ignored[best]
             target[:3] = usable
             target[3:] = coding.encode(xyxy[best], np.full(2, CROP_PX / 2))
+        elif rng.random() < 0.03:
+            augment.lettering(pixels, rng)
         return augment.spoil(pixels, rng), target
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from anonymizer.boxes import Boxes, Floats, Pixels, centres, sizes
 from anonymizer.detectors import coding
-from anonymizer.detectors.base import PACKAGE_DATA, digest
+from anonymizer.detectors.base import PACKAGE_DATA, Settings, digest
 from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
 from anonymizer.detectors.runtime import Network
 from anonymizer.picture import Picture, pad_to_multiple
@@ -28,7 +28,7 @@ class _Bundled:
 
     def __init__(self, device: str = "auto", weights: Path = PACKAGE_DATA) -> None:
         path = weights / f"{self.name}.onnx"
-        self.settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
+        self.settings: Settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
         self._network = Network(path, device)
         self.device = self._network.device
 

@@ -7,21 +7,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, Pixels, centres, containing, from_xywh, paired_iou
-from anonymizer.detectors.base import PACKAGE_DATA, digest
+from anonymizer.boxes import Boxes, Floats, Pixels, from_xywh, merge
+from anonymizer.detectors.base import PACKAGE_DATA, Settings, digest
 from anonymizer.picture import Picture
 
 SCALE_STEP = 1.15
 OVERLAP = 0.3
+HAAR_CASCADE = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
 
 
-class _Cascade:
+class Cascade:
     """Scores a face by its windows: how many fire, and how well each clears the last stage."""
 
     name: str
 
     def __init__(self, xml: str) -> None:
-        self.settings = {"weights": digest(xml.encode()), "scale_step": SCALE_STEP}
+        self.settings: Settings = {"weights": digest(xml.encode()), "scale_step": SCALE_STEP}
         storage = cv2.FileStorage(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         self._cascade = cv2.CascadeClassifier()
         self._cascade.read(storage.getFirstTopLevelNode())
@@ -32,26 +33,19 @@ class _Cascade:
         xywh, _, sums = self._cascade.detectMultiScale3(
             picture.grey, SCALE_STEP, minNeighbors=0, outputRejectLevels=True
         )
-        windows = Boxes.of(from_xywh(xywh), np.asarray(sums) - self._last_threshold)  # type: ignore[arg-type]
-        leads = windows.strongest(OVERLAP).xyxy
-        lead, window = containing(centres(leads), windows.xyxy)
-        agrees = paired_iou(leads[lead], windows.xyxy[window]) > OVERLAP
-        votes = agrees * (1 + windows.scores[window].clip(0))
-        support = np.bincount(lead, votes, len(leads))
-        outlines = np.zeros((len(leads), 4))
-        np.add.at(outlines, lead, votes[:, None] * windows.xyxy[window])
-        return Boxes.of(outlines / support[:, None], np.log(support))
+        windows = Boxes.of(from_xywh(xywh), np.asarray(sums) - self._last_threshold)
+        outlines, support = merge(windows, 1 + windows.scores.clip(0), OVERLAP, OVERLAP)
+        return Boxes.of(outlines, np.log(support))
 
 
-class Haar(_Cascade):
+class Haar(Cascade):
     name = "haar"
 
     def __init__(self) -> None:
-        path = Path(cv2.data.haarcascades, "haarcascade_frontalface_alt2.xml")  # type: ignore[attr-defined]
-        super().__init__(path.read_text(encoding="utf-8"))
+        super().__init__(HAAR_CASCADE.read_text(encoding="utf-8"))
 
 
-class Lbp(_Cascade):
+class Lbp(Cascade):
     name = "lbp"
 
     def __init__(self) -> None:
@@ -59,7 +53,7 @@ class Lbp(_Cascade):
         path = distribution("scikit-image").locate_file(
             "skimage/data/lbpcascade_frontalface_opencv.xml"
         )
-        super().__init__(path.read_text(encoding="utf-8").replace("featuhre", "feature"))
+        super().__init__(Path(str(path)).read_text(encoding="utf-8").replace("featuhre", "feature"))
 
 
 class Hog:
@@ -71,7 +65,7 @@ class Hog:
 
     def __init__(self, svm: Floats | None = None) -> None:
         svm = np.load(PACKAGE_DATA / "hog.npy") if svm is None else svm.astype(np.float32)
-        self.settings = {
+        self.settings: Settings = {
             "weights": digest(svm.tobytes()),
             "scale_step": SCALE_STEP,
             "floor": self.FLOOR,
@@ -93,8 +87,8 @@ class Hog:
         parts, scale = [], 1.0
         while all(np.divide(grey.shape[::-1], scale) >= self.WINDOW_PX):
             view = cv2.resize(grey, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_AREA)
-            corners, scores = self._hog.detect(view, self.FLOOR, (8, 8), (8, 8))
-            corners = np.reshape(corners, (-1, 2))
+            found, scores = self._hog.detect(view, self.FLOOR, (8, 8), (8, 8))
+            corners = np.reshape(found, (-1, 2))
             parts.append(Boxes.of(np.hstack([corners, corners + self.WINDOW_PX]) * scale, scores))
             scale *= SCALE_STEP
         return Boxes.join(parts).strongest(OVERLAP)

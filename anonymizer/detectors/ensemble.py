@@ -81,7 +81,7 @@ class Ensemble:
                 result = detector.detect(picture, found)
             if not (np.isfinite(result.xyxy).all() and np.isfinite(result.scores).all()):
                 raise DetectorError(f"{detector.name} returned a box or score that is not finite")
-            found[detector.name] = result[(extents(result.xyxy) >= 1).all(axis=1)]
+            found[detector.name] = result[extents(result.xyxy).min(axis=1) >= 1]
         return found
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from anonymizer.boxes import Boxes, Pixels, around, from_xywh
+from anonymizer.detectors.base import Settings
 from anonymizer.detectors.download import RemoteModel
 from anonymizer.picture import Picture, pad_to_multiple
 
@@ -35,7 +36,7 @@ class YuNet:
     FLOOR = 0.15
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.settings = {"weights": YUNET.sha256, "floor": self.FLOOR}
+        self.settings: Settings = {"weights": YUNET.sha256, "floor": self.FLOOR}
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._network = cv2.FaceDetectorYN.create(
             str(YUNET.locate(folder)), "", (32, 32), self.FLOOR, OVERLAP
@@ -55,7 +56,7 @@ class CenterFace:
     FLOOR, STRIDE = 0.05, 4
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.settings = {"weights": CENTERFACE.sha256, "floor": self.FLOOR}
+        self.settings: Settings = {"weights": CENTERFACE.sha256, "floor": self.FLOOR}
         self._network = cv2.dnn.readNetFromONNX(str(CENTERFACE.locate(folder)))
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from anonymizer import boxes
-from anonymizer.boxes import Boxes, Floats, centres, containing, paired_iou, sizes
+from anonymizer.boxes import Boxes, Floats, Indices, centres, containing, merge, sizes
 from anonymizer.evidence.calibration import Calibration, ScoreTable, size_basis
 from anonymizer.evidence.mass import evidence_of
 
@@ -16,8 +15,8 @@ SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
 LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
 
-# A face counts the same whatever its size, but a small one takes fewer pixels to cover. So missing
-# a pixel of it costs more: the cost ratio is multiplied by this much, until it is too small to know.
+# A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
+# cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
 STAKE_SIZES_PX, STAKES = (8, 18, 28, 128), (1, 8, 8, 1)
 
 
@@ -35,7 +34,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Candidates:
-    """Possible faces in one picture, and `(sources, n)` evidence at their centres, NaN if silent."""
+    """Possible faces, and the `(sources, n)` evidence at their centres; NaN is silence."""
 
     xyxy: Floats
     testimony: Floats
@@ -43,7 +42,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Sightings:
-    """Candidates once fused. `conflict` is 0 where the sources agree and near 1 where they clash."""
+    """Candidates once fused. `conflict` is near 1 where the sources clash."""
 
     xyxy: Floats
     evidence: Floats
@@ -78,20 +77,13 @@ class Fusion:
         calibrated = [source.calibrate(found[name]) for name, source in self.sources.items()]
         every = Boxes.join(calibrated)
         source_of = np.repeat(np.arange(len(calibrated)), [len(part) for part in calibrated])
-        leads = every.strongest(SAME_FACE_IOU).xyxy
-        lead, box = containing(centres(leads), every.xyxy)
-
-        agrees = paired_iou(leads[lead], every.xyxy[box]) > SAME_OUTLINE_IOU
-        say = agrees / (1 + np.exp(-every.scores[box]))
-        outlines = np.zeros((len(leads), 4))
-        np.add.at(outlines, lead, say[:, None] * every.xyxy[box])
-        outlines /= np.bincount(lead, say, len(leads))[:, None]
-
+        outlines, _ = merge(every, 1 / (1 + np.exp(-every.scores)), SAME_FACE_IOU, SAME_OUTLINE_IOU)
+        lead, box = containing(centres(outlines), every.xyxy)
         if by_size:
-            ratio = sizes(leads)[lead] / sizes(every.xyxy)[box]
+            ratio = sizes(outlines)[lead] / sizes(every.xyxy)[box]
             alike = np.abs(np.log(ratio)) < np.log(LIKE_SIZE)
             lead, box = lead[alike], box[alike]
-        testimony = np.full((len(calibrated), len(leads)), np.nan)
+        testimony = np.full((len(calibrated), len(outlines)), np.nan)
         np.fmax.at(testimony, (source_of[box], lead), every.scores[box])
         return Candidates(outlines, testimony)
 
@@ -124,7 +116,7 @@ def _conflict(testimony: Floats) -> Floats:
     return np.asarray(np.where(most > least, most * (1 - least), 0))
 
 
-def paint_owners(found: Boxes, shape: tuple[int, int]) -> boxes.Indices:
+def paint_owners(found: Boxes, shape: tuple[int, int]) -> Indices:
     """For each pixel, the index of the best-scored box that holds its centre, or -1."""
     owner = np.full(shape, -1)
     corners = np.ceil(found.xyxy - 0.5).clip(0).astype(int)

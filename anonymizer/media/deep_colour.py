@@ -57,7 +57,7 @@ def write(pages: list[Samples], kind: str, file: IO[bytes], options: dict[str, A
     elif kind == "HEIF":
         import pillow_heif
 
-        heif = pillow_heif.HeifFile()
+        heif = pillow_heif.HeifFile()  # type: ignore[no-untyped-call]
         for page in pages:
             mode = "RGBA"[: page.shape[2]] + ";16"
             heif.add_frombytes(mode, page.shape[1::-1], page.tobytes()).info.update(options)

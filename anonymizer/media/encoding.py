@@ -11,9 +11,18 @@ from anonymizer.media.traits import Traits
 from anonymizer.settings import Settings
 
 DEFAULT_CRF = {"libx264": 21, "libx265": 20, "libvpx-vp9": 22, "libvpx": 8, "libsvtav1": 24}
-X26X_PRESETS = (
-    ["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"]
-)
+X26X_PRESETS = [
+    "ultrafast",
+    "superfast",
+    "veryfast",
+    "faster",
+    "fast",
+    "medium",
+    "slow",
+    "slower",
+    "veryslow",
+    "placebo",
+]
 ALPHA_CODECS = {"mov": "prores_ks", "matroska": "ffv1", "webm": "libvpx-vp9"}
 DELIVERY_CODECS = {"h264", "hevc", "vp9", "av1"}
 FULL_CHROMA_MUXERS = {"matroska", "avi"}  # Not meant for browsers or QuickTime in any case.

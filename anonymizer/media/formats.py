@@ -23,7 +23,40 @@ MUXERS = {
     ".flv": "flv",
 }
 READ_ONLY_VIDEO = frozenset(
-    [".264", ".265", ".3g2", ".asf", ".dav", ".divx", ".dv", ".f4v", ".h264", ".h265", ".hevc", ".ivf", ".lrv", ".m2t", ".m2v", ".mjpeg", ".mjpg", ".mod", ".mpeg", ".mpg", ".mxf", ".nut", ".obu", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".vob", ".wmv", ".wtv", ".y4m"]
+    [
+        ".264",
+        ".265",
+        ".3g2",
+        ".asf",
+        ".dav",
+        ".divx",
+        ".dv",
+        ".f4v",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".ivf",
+        ".lrv",
+        ".m2t",
+        ".m2v",
+        ".mjpeg",
+        ".mjpg",
+        ".mod",
+        ".mpeg",
+        ".mpg",
+        ".mxf",
+        ".nut",
+        ".obu",
+        ".ogv",
+        ".qt",
+        ".rm",
+        ".rmvb",
+        ".tod",
+        ".vob",
+        ".wmv",
+        ".wtv",
+        ".y4m",
+    ]
 )
 # None of these can make FFmpeg open another file or address, as playlists and manifests do.
 DEMUXERS = (

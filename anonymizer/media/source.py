@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from fractions import Fraction
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from threading import Lock
@@ -19,13 +19,11 @@ from av.video.stream import VideoStream
 from anonymizer.errors import InputError
 from anonymizer.media.clock import Clock
 from anonymizer.media.formats import MOST_VIDEO_PIXELS, STANDARD_STREAM, is_address, label
+from anonymizer.media.integrity import Integrity
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.opening import open_input
 from anonymizer.media.traits import Traits, stated_rate
 
-STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
-LENGTH_TOLERANCE_S = 0.15
-TS_PACKET_BYTES = (188, 192, 204)
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
 CLOSE_PATIENCE_S = 0.5
 STILL_PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -55,7 +53,9 @@ class VideoSource:
             self.sound: deque[Packet[Any]] = deque()
             self.dropped = 0
             self._faults = 0
-            self._end_s = self._longest_gap_s = self._waited_s = 0.0
+            self._waited_s = 0.0
+            is_file = isinstance(source, Path)
+            self._integrity = Integrity(self.container, self.stream, is_file=is_file)
             self._decoded = self._decode()
             first = next(self._decoded, None)
             if first is None:
@@ -76,16 +76,34 @@ class VideoSource:
             self.container.close()
 
     @property
+    def duration_s(self) -> float:
+        """As the container states it; 0 if it does not."""
+        return (self.container.duration or 0) / av.time_base
+
+    @property
     def expected_frames(self) -> int | None:
-        seconds = (self.container.duration or 0) / av.time_base
-        return self.stream.frames or round(seconds * self.traits.rate) or None
+        return self.stream.frames or round(self.duration_s * self.traits.rate) or None
+
+    @property
+    def stores_presentation_times(self) -> bool:
+        reordered_avi = (
+            self.container.format.name == "avi" and self.stream.codec_context.has_b_frames
+        )
+        return bool(self.duration_s) and not reordered_avi
+
+    def seek(self, time_s: float) -> None:
+        """Make `frames` begin at a key frame near that time. Some formats land after it."""
+        self._first = []
+        with suppress(av.FFmpegError):
+            self.container.seek(round(time_s / self.traits.time_base), stream=self.stream)
+            self._decoded = self._decode()
 
     def frames(self) -> Generator[VideoFrame, None, None]:
         """Frames with rising timestamps. A live source drops those that it is too late for."""
         clock, base = Clock(self.traits.time_base), self.traits.time_base
         usual_duration = round(1 / (self.traits.rate * base))
         origin = None
-        for frame in chain([self._first.pop()], self._decoded):
+        for frame in chain([self._first.pop()] if self._first else [], self._decoded):
             stated = frame.best_effort_timestamp if frame.pts is not None else frame.dts
             frame.duration = frame.duration or usual_duration
             frame.pts, frame.time_base = clock.stamp(stated, frame.duration), base
@@ -133,13 +151,13 @@ class VideoSource:
                     self._note_side_data(frame)
                 started = True
                 yield frame
-        if started:
-            self._check_length()
+        if started and (cause := self._integrity.check_end()):
+            self._damaged(cause)
 
     def _packets(self) -> Iterator[Packet[Any] | None]:
         """The picture's packets, and then None to drain the decoder."""
         wanted = {stream.index for stream in self.audio_streams}
-        packets, latest_s = self.container.demux(), 0.0
+        packets = self.container.demux()
         waiting_since = time.monotonic()
         while True:
             try:
@@ -155,17 +173,8 @@ class VideoSource:
             if not packet.size:
                 continue
             index = packet.stream.index
-            if packet.is_corrupt and (index == self.stream.index or index in wanted):
-                self._damaged("a packet is incomplete")
-            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                at_s = float(stamp * packet.time_base)
-                self._end_s = max(
-                    self._end_s, at_s + float((packet.duration or 0) * packet.time_base)
-                )
-                # A last frame may be shown for longer than its packet says.
-                if index == self.stream.index:
-                    self._longest_gap_s = max(self._longest_gap_s, at_s - (latest_s or at_s))
-                    latest_s = max(latest_s, at_s)
+            if cause := self._integrity.check_packet(packet):
+                self._damaged(cause)
             if index in wanted:
                 self.sound.append(packet)
             elif index == self.stream.index:
@@ -173,20 +182,6 @@ class VideoSource:
                 yield packet
                 waiting_since = time.monotonic()
         yield None
-
-    def _check_length(self) -> None:
-        """Matroska, AVI and MPEG-TS that were cut short end without any error."""
-        kind = self.container.format.name.partition(",")[0]
-        if kind in STATES_ITS_LENGTH:
-            stated_s = (self.container.duration or 0) / av.time_base
-            if kind == "avi":  # FFmpeg shortens the duration to fit the file, but not this count.
-                stated_s = float(self.stream.frames * Fraction(self.stream.time_base or 0))
-            start_s = min((self.container.start_time or 0) / av.time_base, 0)
-            if self._end_s - start_s < stated_s - max(LENGTH_TOLERANCE_S, self._longest_gap_s):
-                self._damaged(f"it ends at {self._end_s:.2f} s of a stated {stated_s:.2f} s")
-        elif kind == "mpegts" and self._source != STANDARD_STREAM and not is_address(self._source):
-            if all(self.container.size % packet_bytes for packet_bytes in TS_PACKET_BYTES):
-                self._damaged("it ends in the middle of a packet")
 
     def _damaged(self, cause: str) -> None:
         if not self._salvage:

@@ -1,7 +1,6 @@
 """Decoded frames, brought to the output's layout and opened up as arrays."""
 
 from collections.abc import Generator, Iterable
-from fractions import Fraction
 
 import av
 import numpy as np
@@ -29,7 +28,7 @@ class Layout:
         self.color_range = LIMITED_RANGE if traits.is_rgb else traits.color_range
         if "yuvj" in pixel_format:
             self.color_range = FULL_RANGE
-        stretch = min(max(traits.pixel_aspect, Fraction(1, MOST_STRETCH)), MOST_STRETCH)
+        stretch = min(max(float(traits.pixel_aspect), 1 / MOST_STRETCH), MOST_STRETCH)
         self.displayed = round(self.width * max(stretch, 1)), round(self.height / min(stretch, 1))
         self.coding = Coding.yuv(
             self.format.components[0].bits,
@@ -103,4 +102,4 @@ class VideoFrame:
 
 
 def _samples(plane: VideoPlane, sample: np.dtype) -> Samples:
-    return np.frombuffer(plane, sample).reshape(plane.height, -1, 1)[:, : plane.width]
+    return np.frombuffer(plane, sample).reshape(plane.height, -1, 1)[:, : plane.width]  # type: ignore[call-overload]

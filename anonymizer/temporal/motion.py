@@ -86,7 +86,7 @@ def _likeness(earlier: Pixels, later: Pixels, flow: Floats) -> float:
     origins = cv2.blur(flow[2::4, 2::4][:rows, :columns], (15, 15)) / 4
     origins[..., 0] += np.arange(columns)
     origins[..., 1] += np.arange(rows)[:, None]
-    before = cv2.remap(structure(earlier), origins, None, cv2.INTER_LINEAR, borderValue=np.nan)  # type: ignore[call-overload]
+    before = cv2.remap(structure(earlier), origins, None, cv2.INTER_LINEAR, borderValue=np.nan)
     overlap = np.isfinite(before)
     if overlap.mean() < 0.3:
         return 0

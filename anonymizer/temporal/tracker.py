@@ -214,7 +214,7 @@ class Tracker:
 
 
 def _overlaps(xyxy: Floats, evidence: Floats, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which faces are only echoes of a stronger one, and which cross another that is surely real."""
+    """Which faces only echo a stronger one, and which cross another that is surely real."""
     first, second = containing(centres(xyxy), around(centres(xyxy), 1.6 * extents(xyxy)))
     first, second = first[first != second], second[first != second]
     overlap = paired_iou(xyxy[first], xyxy[second])

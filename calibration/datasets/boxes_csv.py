@@ -8,7 +8,12 @@ from calibration.table import Row, read_table
 CORNERS, CORNER_AND_SIZE = ("x1", "y1", "x2", "y2"), ("x", "y", "width", "height")
 ALIASES = {
     **dict.fromkeys(("file", "filename", "path", "photo", "imagepath", "imagename"), "image"),
-    "xmin": "x1", "ymin": "y1", "xmax": "x2", "ymax": "y2", "w": "width", "h": "height",
+    "xmin": "x1",
+    "ymin": "y1",
+    "xmax": "x2",
+    "ymax": "y2",
+    "w": "width",
+    "h": "height",
 }
 
 

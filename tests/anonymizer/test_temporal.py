@@ -1,0 +1,103 @@
+"""The tracker, on scripted sightings over real pictures."""
+
+import numpy as np
+import pytest
+
+from anonymizer.boxes import centres
+from anonymizer.evidence.fusion import Sightings
+from anonymizer.evidence.mass import should_cover
+from anonymizer.finder import JOINT_FLOOR
+from anonymizer.picture import Picture
+from anonymizer.temporal.motion import Thumbnail
+from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
+from tests import scenes
+
+WORLD = scenes.backdrop((1400, 160), seed=1)
+STRONG, WEAK = 6.0, -1.5
+
+
+def view(left=0):
+    return WORLD[:, left : left + 256].copy()
+
+
+def sighted(*faces):
+    """Each face is its centre's x, and its evidence."""
+    xyxy = np.reshape([(x - 15, 60, x + 15, 100) for x, _ in faces], (-1, 4)).astype(float)
+    return Sightings(xyxy, np.array([evidence for _, evidence in faces]), np.zeros(len(faces)))
+
+
+def track(script, fps=25):
+    """The covered faces of each `(picture, sightings)`."""
+    tracker, decided = Tracker(JOINT_FLOOR), []
+    for index, (rgb, sightings) in enumerate(script):
+        decided += tracker.step(index / fps, Thumbnail.of(Picture(rgb)), sightings)
+        assert index - len(decided) < LOOK_AHEAD_S * fps
+    decided += tracker.flush()
+    assert len(decided) == len(script)
+    return [faces[should_cover(faces.evidence, 3)] for faces in decided]
+
+
+def xs(covered):
+    return [centres(faces.masks)[:, 0].tolist() for faces in covered]
+
+
+@pytest.mark.parametrize("fps", [10, 25, 120])
+def test_a_face_is_covered_before_it_is_seen_through_a_gap_and_not_for_ever(fps):
+    times = np.arange(4 * fps) / fps
+    seen = ((times > 0.25) & (times < 0.9)) | ((times > 1.6) & (times < 2))
+    covered = track([(view(), sighted(*[(100, STRONG)] * int(now))) for now in seen], fps)
+    counts = np.array([len(faces) for faces in covered])
+    assert (counts[times < 2.2] == 1).all()
+    assert not counts[times > 3.1].any()
+
+
+def test_weak_sightings_add_up_and_a_lone_one_fades():
+    script = [(view(), sighted((60, WEAK), *[(200, WEAK + 0.9)] * (n == 12))) for n in range(25)]
+    assert not should_cover(WEAK, 3)
+    assert should_cover(WEAK + 0.9, 3)
+    assert xs(track(script)) == [[60]] * 25
+
+
+def test_a_clear_face_on_a_single_frame_is_covered():
+    covered = track([(view(), sighted(*[(100, 1.5)] * (n == 9))) for n in range(20)])
+    assert xs(covered)[9] == [100]
+
+
+@pytest.mark.parametrize("speed", [3, 30, 70])
+def test_an_unseen_face_moves_with_the_camera(speed):
+    path = [230 - speed * n for n in range(4)]
+    script = [(view(speed * n), sighted(*[(x, STRONG)] * (n == 1))) for n, x in enumerate(path)]
+    assert xs(track(script)) == [[pytest.approx(x, abs=4)] for x in path]
+
+
+def test_an_unseen_face_moves_with_its_subject():
+    path = [60 + 5 * n for n in range(7)]
+    script = [(scenes.picture((x, 80)), sighted(*[(x, STRONG)] * (x == 60))) for x in path]
+    assert xs(track(script)) == [[pytest.approx(x, abs=5)] for x in path]
+
+
+def test_masks_stop_at_a_cut_in_both_directions():
+    script = [(view(0), sighted((60, STRONG)))] * 10 + [(view(900), sighted((200, STRONG)))] * 10
+    assert xs(track(script)) == [[60]] * 10 + [[200]] * 10
+
+
+@pytest.mark.parametrize(
+    "flash", [np.full_like(view(), 255), (view() * 1.9).clip(0, 255).astype("u1")]
+)
+def test_a_flash_drops_no_mask(flash):
+    steady = [(view(), sighted((100, STRONG)))] * 8
+    covered = track([*steady, (flash, sighted()), (flash, sighted()), *steady])
+    assert xs(covered) == [[pytest.approx(100, abs=3)]] * 18
+
+
+def test_jitter_is_smoothed():
+    script = [(view(), sighted((100 + 2 * (-1) ** n, STRONG))) for n in range(20)]
+    assert np.ptp(xs(track(script))[3:-3]) <= 1
+
+
+def test_people_who_cross_get_new_tracks():
+    covered = track(
+        [(view(), sighted((40 + 4 * n, STRONG), (200 - 4 * n, STRONG))) for n in range(40)]
+    )
+    assert len(covered[0]) == len(covered[-1]) == 2
+    assert not {*covered[0].tracks} & {*covered[-1].tracks}

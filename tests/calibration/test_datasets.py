@@ -1,0 +1,81 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from anonymizer.errors import InputError
+from calibration.datasets import read_dataset
+
+BOX = [10.5, 20, 50.5, 80]
+COCO = {
+    "images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
+    "categories": [{"id": 1, "name": "car"}, {"id": 2, "name": "Face"}],
+    "annotations": [
+        {"image_id": 1, "category_id": 2, "bbox": [10.5, 20, 40, 60]},
+        {"image_id": 2, "category_id": 1, "bbox": [0, 0, 9, 9]},
+    ],
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    for name in ("images/a.jpg", "images/b.jpg", "originalPics/a.jpg", "originalPics/b.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (200, 100)).save(tmp_path / name)
+
+    def read_labels(name, text):
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
+        path.write_bytes(text.encode(errors="surrogateescape"))
+        photos = read_dataset(tmp_path if name.endswith(".txt") else path, [8])
+        return photos[:2]
+
+    return read_labels
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("FDDB-folds/FDDB-fold-08-ellipseList.txt", "a\n1\n30 20 1.5707963 30.5 50  1\nb\n0\n"),
+        ("bbx_gt.txt", "b.jpg\n0\n" + "0 " * 10 + "\r\n\r\na.jpg\n1\n10.5 20 40 60 0 0 0 0 0 0 \n"),
+        ("coco.JSON", "\ufeff" + json.dumps(COCO)),
+        ("labels/a.txt", "\n0 0.1525 0.5 0.2 0.6\r\n"),
+        ("boxes.csv", "image,x1,y1,x2,y2\na.jpg,10.5,20,50.5,80\nb.jpg,,,,\n"),
+        (
+            "boxes.csv",
+            "\ufeffFaces, week 3\r\n\r\nFile Name;X;Y;Width;Height\r\n"
+            ";;;;\r\n a.jpg ;10,5;20;40;60\r\nb.jpg",
+        ),
+        (
+            "boxes.tsv",
+            'note\tYMIN\txmin\txmax\tymax\tpath\n"a\tb"\t2e1\t10.5\t50.5\t80\ta.jpg\n\t\t\t\t\tb.jpg\n',
+        ),
+    ],
+)
+def test_every_layout_gives_the_same_faces(read, name, text):
+    photos = sorted(read(name, text), key=lambda photo: photo.path)
+    assert [photo.path.name for photo in photos] == ["a.jpg", "b.jpg"]
+    np.testing.assert_allclose(photos[0].xyxy, [BOX], atol=1e-3)
+    assert not len(photos[1].xyxy)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("boxes.csv", "a.jpg,1,2,30,40\n", "no header row"),
+        ("boxes.csv", "image,x1,y1,x2,y2\n", "no rows"),
+        ("boxes.csv", "image,x1,y1,x2,y2\n\na.jpg,1,2,nan,40\n", "line 3: x2 is 'nan'"),
+        ("boxes.csv", "image,x1,y1,x2,y2\na.jpg,1,5,2,30,40\n", "line 2: it has more cells"),
+        ("boxes.csv", "image;x1;y1;x2;y2\na.jpg;1;2;1,030;40\n", "may be thousands"),
+        ("boxes.csv", "image,x1,y1,x2,y2\na.jpg,.1,.2,.3,.4\n", "boxes are in pixels"),
+        ("boxes.csv", "image,x1,y1,x2,y2\nc.jpg,1,2,30,40\n", "c.jpg, which is missing"),
+        ("boxes.csv", "image,x1,y1,x2,y2\n\udce9.jpg,1,2,30,40\n", "save it as UTF-8"),
+        ("coco.json", json.dumps(COCO).replace("Face", "head"), "--category"),
+        ("coco.json", "[]", "not COCO JSON"),
+        ("labels/a.txt", "0 30 50 40 60\n", "a.txt, line 1"),
+        ("bbx_gt.txt", "a.jpg\n2\n1 2 3 4 0 0 0 0 0 0\n", "line 1"),
+    ],
+)
+def test_bad_labels_are_refused_with_their_place_and_cause(read, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(name, text)
