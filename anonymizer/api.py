@@ -18,7 +18,8 @@ from anonymizer.errors import AnonymizerError, InputError, SettingsError
 from anonymizer.finder import FaceFinder
 from anonymizer.jobs import Place, Worklist, list_jobs
 from anonymizer.media.atomic import require_absent
-from anonymizer.media.photo import Page
+from anonymizer.media.formats import STANDARD_STREAM
+from anonymizer.media.page import Page
 from anonymizer.pipeline import Progress
 from anonymizer.plan import Plan
 from anonymizer.report import FileReport, Report
@@ -49,6 +50,8 @@ def anonymize(
     work.require_apart(plan_path, new_plan, report_path, settings.calibration)
     if plan or save_plan or settings.cluster:
         require_files(work)
+    if settings.cluster and target == STANDARD_STREAM:
+        raise SettingsError("a cluster writes files, not standard output")
     if plan and save_plan:
         raise SettingsError("--plan and --save-plan cannot be used together")
     if new_plan and not settings.overwrite:

@@ -1,7 +1,14 @@
 """Runs many jobs, on this machine's threads or on a Dask cluster, through one loop."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -21,7 +28,7 @@ from anonymizer.threads import POLL_S, usable_cores
 
 Outcome = tuple[FileReport, FilePlan | None]
 
-CONNECT_TIMEOUT_S = 10
+CONNECT_TIMEOUT_S, FIRST_WORKER_TIMEOUT_S = 10, 60
 QUEUED_ON_CLUSTER = 2000
 
 
@@ -79,7 +86,8 @@ def run_batch(
             running |= {submit(job): job for job in islice(waiting, capacity - len(running))}
             for future in wait(running, POLL_S, FIRST_COMPLETED).done:
                 job = running.pop(future)
-                error = future.exception()  # Even a library's own must not cost the other files.
+                # Even a library's own exception must not cost the other files.
+                error = CancelledError() if future.cancelled() else future.exception()
                 outcomes[job] = (failure(job, error), None) if error else future.result()
             if progress:
                 progress(len(outcomes), len(jobs))
@@ -122,6 +130,10 @@ def _cluster(worker: Worker) -> Iterator[tuple[Submit, int]]:
         raise SettingsError(f"no Dask scheduler answers at {address}: {error}") from error
 
     with client:
+        try:
+            client.wait_for_workers(1, FIRST_WORKER_TIMEOUT_S)
+        except TimeoutError as error:
+            raise SettingsError(f"the Dask scheduler at {address} has no workers") from error
         executor: Executor = client.get_executor(pure=False)  # type: ignore[no-untyped-call]
 
         def submit(job: Job) -> Future[Outcome]:

@@ -57,7 +57,9 @@ def suppress(xyxy: Floats, scores: Floats, overlap: float) -> Indices:
     """Best first, every box but those whose IoU with a better one that is kept tops `overlap`."""
     xywh = np.hstack([xyxy[:, :2], extents(xyxy)])
     positive = scores - scores.min(initial=0) + 1  # OpenCV drops the rest.
-    return np.asarray(cv2.dnn.NMSBoxes(xywh.tolist(), positive.tolist(), 0, overlap), np.intp)
+    return np.asarray(
+        cv2.dnn.NMSBoxes(xywh.astype(float), positive.astype(np.float32), 0, overlap), np.intp
+    )
 
 
 def centres(xyxy: Floats) -> Floats:

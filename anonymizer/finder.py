@@ -1,14 +1,11 @@
 """The middle of the chain: detect, calibrate, fuse, and carry through time."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterable
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-import numpy as np
-
-from anonymizer.boxes import Boxes
+from anonymizer.boxes import Boxes, Pixels
 from anonymizer.cover.canvas import Canvas
-from anonymizer.cover.shape import mask_around
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.calibration import Calibration, calibration_for
 from anonymizer.evidence.fusion import Fusion, Sightings
@@ -32,12 +29,15 @@ class Frame(Protocol):
     def size(self) -> tuple[int, int]:
         """Width and height as displayed, which are the pixels that boxes are measured in."""
 
+    def rgb(self) -> Pixels: ...
+
     def pictures(self) -> list[Picture]:
         """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
 
     def canvas(self) -> Canvas: ...
 
 
+_View = tuple[Picture, dict[str, Boxes]]
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
@@ -60,12 +60,8 @@ class FaceFinder:
         """Each frame is a shot of its own."""
         first_track = 1
         for shot, frame in enumerate(frames):
-            seen = self._sight(frame.pictures())
-            tracks = first_track + np.arange(len(seen.evidence))
-            first_track += len(tracks)
-            faces = Faces.of(
-                tracks, mask_around(seen.xyxy), seen.evidence, seen.conflict, shot=shot
-            )
+            faces = self._sight(self._begin(frame)).as_faces(first_track, shot)
+            first_track += len(faces)
             yield frame, faces
 
     def in_stream(
@@ -73,17 +69,24 @@ class FaceFinder:
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         """Every frame in order, each once the `look_ahead_s` after it has been examined too."""
         tracker, waiting = Tracker(self._floor, look_ahead_s), deque[AnyFrame]()
-        for frame, thumbnail, sightings in map_in_order(self._examine, frames, workers):
+        memories = defaultdict[int, dict[str, Any]](dict)
+
+        def examine(frame: AnyFrame) -> tuple[AnyFrame, list[_View], Thumbnail]:
+            views = self._begin(frame)
+            return frame, views, Thumbnail.of(views[0][0])
+
+        for frame, views, thumbnail in map_in_order(examine, frames, workers):
             waiting.append(frame)
-            for faces in tracker.step(frame.time_s, thumbnail, sightings):
+            for index, (picture, _) in enumerate(views):
+                picture.memory = memories[index]
+            for faces in tracker.step(frame.time_s, thumbnail, self._sight(views)):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():
             yield waiting.popleft(), faces
 
-    def _examine(self, frame: AnyFrame) -> tuple[AnyFrame, Thumbnail, Sightings]:
-        pictures = frame.pictures()
-        return frame, Thumbnail.of(pictures[0]), self._sight(pictures)
+    def _begin(self, frame: Frame) -> list[_View]:
+        return [(picture, self.ensemble.begin(picture)) for picture in frame.pictures()]
 
-    def _sight(self, pictures: list[Picture]) -> Sightings:
-        views = [self.ensemble.detect(picture) for picture in pictures]
-        return self._fusion({name: Boxes.join(view[name] for view in views) for name in views[0]})
+    def _sight(self, views: list[_View]) -> Sightings:
+        found = [self.ensemble.complete(*view) for view in views]
+        return self._fusion({name: Boxes.join(one[name] for one in found) for name in found[0]})

@@ -1,6 +1,7 @@
 """What detectors look at: one upright 8-bit picture, and reductions that they share."""
 
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,11 +13,13 @@ class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
     `still` is true of a photo, which has no neighbouring frames to lean on and may cost more.
+    In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
     """
 
-    def __init__(self, rgb: Pixels, *, still: bool = True) -> None:
+    def __init__(self, rgb: Pixels, *, still: bool = True, time_s: float = 0) -> None:
         self.rgb = rgb
-        self.still = still
+        self.still, self.time_s = still, time_s
+        self.memory: dict[str, Any] = {}
         self.height, self.width = rgb.shape[:2]
         self._pyramid = [rgb]
 

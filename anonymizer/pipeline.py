@@ -1,5 +1,6 @@
 """One file's way through: read, find faces, decide, cover, write."""
 
+import io
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -16,9 +17,10 @@ from anonymizer.faces import Faces
 from anonymizer.finder import AnyFrame, FaceFinder
 from anonymizer.jobs import Job
 from anonymizer.media import photo
-from anonymizer.media.atomic import require_absent, writing
+from anonymizer.media.atomic import require_absent, write_whole, writing
 from anonymizer.media.formats import MUXERS, PHOTO_FORMATS, STANDARD_STREAM, label, suffix_of
 from anonymizer.media.inventory import Inventory
+from anonymizer.media.photo_writer import save_photo
 from anonymizer.plan import FilePlan, Recorder
 from anonymizer.report import FileReport
 from anonymizer.settings import Settings
@@ -73,17 +75,20 @@ class Pipeline:
         return report
 
     def _photo(self, data: bytes) -> None:
-        picture, target = photo.Photo.read(data, self._report.input), self.job.target
-        if not isinstance(target, Path) or suffix_of(target) not in PHOTO_FORMATS:
-            raise OutputError(
-                f"{target}: {self._report.input} is a photo; name an output that ends in "
-                f"one of {' '.join(PHOTO_FORMATS)}"
-            )
+        name, target = self._report.input, self.job.target
+        picture = photo.Photo.read(data, name, salvage=self.settings.salvage)
+        kind = picture.format if target == STANDARD_STREAM else PHOTO_FORMATS.get(suffix_of(target))
+        if kind is None:
+            raise _wrong_ending(self.job, "photo", PHOTO_FORMATS)
         analysed = self._analysed(picture.pages, still=picture.pages[0].still)
         for _ in self._covered(analysed, len(picture.pages)):
             self._require_not_stopped()
-        with writing(target, overwrite=self.settings.overwrite) as path, path.open("w+b") as file:
-            picture.save(file, str(target), self._inventory, keep_tags=self.settings.keep_metadata)
+        encoded, keep_tags = io.BytesIO(), self.settings.keep_metadata
+        save_photo(picture, encoded, kind, str(target), self._inventory, keep_tags=keep_tags)
+        if isinstance(target, Path):
+            write_whole(target, encoded.getvalue(), overwrite=self.settings.overwrite)
+        else:
+            sys.stdout.buffer.write(encoded.getvalue())
 
     def _video(self) -> None:
         # Imported here, to spare a run on one photo the time that FFmpeg takes to load.
@@ -146,10 +151,7 @@ class Pipeline:
         if self.settings.format or self.job.target == STANDARD_STREAM:
             return self.settings.format or "matroska"
         if suffix_of(self.job.target) not in MUXERS:
-            raise OutputError(
-                f"{self.job.target}: {self._report.input} is a video; name an output that ends in "
-                f"one of {' '.join(MUXERS)}"
-            )
+            raise _wrong_ending(self.job, "video", MUXERS)
         return MUXERS[suffix_of(self.job.target)]
 
     def _analysed(
@@ -159,7 +161,7 @@ class Pipeline:
             return self._planned(frames, self.origin)
         if still:
             return self.origin.in_stills(frames)
-        return self.origin.in_stream(frames, max(self.cores // 2, 1), look_ahead_s)
+        return self.origin.in_stream(frames, self.cores // 2 + 1, look_ahead_s)
 
     def _planned(
         self, frames: Iterable[AnyFrame], plan: FilePlan
@@ -201,3 +203,8 @@ class Pipeline:
     def _require_not_stopped(self) -> None:
         if self.stop.is_set():
             raise InterruptedRunError(f"{self._report.input}: stopped before the end")
+
+
+def _wrong_ending(job: Job, kind: str, endings: Iterable[str]) -> OutputError:
+    remedy = f"name an output that ends in one of {' '.join(endings)}"
+    return OutputError(f"{job.target}: {label(job.source)} is a {kind}; {remedy}")

@@ -9,10 +9,8 @@ import numpy as np
 from anonymizer.boxes import Floats, Pixels, sizes
 from anonymizer.cover.canvas import Canvas, Coding
 from anonymizer.cover.painter import Mask, Painter
-from anonymizer.cover.shape import mask_around
 from anonymizer.decision import Decision
 from anonymizer.evidence.fusion import Sightings
-from anonymizer.faces import Faces
 from calibration.datasets.photo import LabelledPhoto
 
 CORE, COVERED = 0.8, 0.9  # A face is hidden when this much of the middle of its ellipse is.
@@ -21,10 +19,7 @@ SIZE_BANDS_PX = (10, 20, 32, 64, 128, 256)
 
 
 def masks_of(sightings: Sightings, cost_ratio: float) -> list[Mask]:
-    faces = Faces.of(
-        np.arange(len(sightings.xyxy)), mask_around(sightings.xyxy), sightings.evidence
-    )
-    return Decision(cost_ratio).masks(faces, 0)
+    return Decision(cost_ratio).masks(sightings.as_faces(), 0)
 
 
 def painted(masks: list[Mask], shape: tuple[int, int]) -> Pixels:
@@ -67,7 +62,10 @@ class Exposure:
     def between(self, least_px: float, below_px: float = np.inf) -> dict[str, float]:
         size = np.array(self.sizes_px)
         chosen = np.array(self.exposed)[(least_px <= size) & (size < below_px)]
-        return {"faces": len(chosen), "exposed": round(100 * chosen.sum() / max(len(chosen), 1), 2)}
+        return {
+            "faces": len(chosen),
+            "exposed": round(100 * int(chosen.sum()) / max(len(chosen), 1), 2),
+        }
 
     def summary(self) -> dict[str, object]:
         """Percentages."""

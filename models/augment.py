@@ -42,7 +42,7 @@ def view(
 
 
 def occlude(pixels: Pixels, face: Floats, rng: Generator) -> None:
-    """Slide a bar over up to half of a face, from any side."""
+    """Slide a bar, or another part of the picture, over up to half of a face, from any side."""
     low, high = face[:2] - 4, face[2:] + 4
     axis, depth = int(rng.integers(2)), rng.uniform(0.25, 0.55)
     if rng.random() < 0.5:
@@ -50,8 +50,12 @@ def occlude(pixels: Pixels, face: Floats, rng: Generator) -> None:
     else:
         low[axis] = face[axis + 2] - depth * extents(face)[axis]
     (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(0).astype(int)
-    shade = rng.integers(30, 200) + rng.integers(-30, 31, 3) if rng.random() < 0.6 else 0
-    pixels[top:bottom, left:right] = shade
+    if rng.random() < 0.5:
+        elsewhere = np.roll(pixels, len(pixels) // 2, axis=(0, 1))
+        pixels[top:bottom, left:right] = elsewhere[top:bottom, left:right]
+    else:
+        shade = rng.integers(30, 200) + rng.integers(-30, 31, 3) if rng.random() < 0.7 else 0
+        pixels[top:bottom, left:right] = shade
 
 
 def lettering(pixels: Pixels, rng: Generator) -> None:
@@ -74,7 +78,7 @@ def spoil(pixels: Pixels, rng: Generator) -> Pixels:
         curve = RAMP ** rng.uniform(0.8, 1.6) * rng.uniform(0.25, 0.7)
         image = cv2.LUT(image, (255 * curve).astype(np.uint8))
     if soft < 0.12:
-        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.3))
+        image = cv2.GaussianBlur(image, (7, 7), rng.uniform(0.5, 1.7))
     elif streaked < 0.12:
         length = int(rng.choice((3, 3, 5, 7)))
         image = cv2.blur(image, (length, 1) if rng.random() < 0.6 else (1, length))

@@ -10,17 +10,22 @@ import typer
 from tqdm import tqdm
 
 from anonymizer.boxes import Boxes, iou
-from anonymizer.detectors.bundled import OVERLAP, Coarse, Fine
+from anonymizer.detectors.bundled import OVERLAP, Coarse, Fine, SecondLook
 from anonymizer.picture import Picture
 from models import corpus
 from models.samples import SecondLookSamples
 
 FLOOR = -1.3  # Lower than at run time: the scanners have already seen these photos.
-MOST_PER_PHOTO = 80
+MOST_PER_PHOTO = 100
 
 
-def mine(corpus_folder: Path) -> None:
-    """Write CORPUS/mistakes.npy, using the exported scanners."""
+def mine(corpus_folder: Path, judged: bool = False) -> None:
+    """Write CORPUS/mistakes.npy, using the exported networks.
+
+    With --judged, candidates are scored by the second look so far, so that it meets its own
+    mistakes most often.
+    """
+    second_look = SecondLook() if judged else None
     scanners = Fine(), Coarse()
     for scanner in scanners:
         scanner.floor = FLOOR
@@ -30,6 +35,8 @@ def mine(corpus_folder: Path) -> None:
         found = Boxes.join(scanner.detect(picture, {}) for scanner in scanners).strongest(OVERLAP)
         overlaps = iou(found.xyxy, photo.xyxy).max(axis=1, initial=0)
         wrong = found[overlaps < SecondLookSamples.GROUND_IOU][:MOST_PER_PHOTO]
+        if second_look:
+            wrong = Boxes(wrong.xyxy, second_look.judge(picture, wrong.xyxy).scores)
         rows.append(np.column_stack([np.full(len(wrong), number), wrong.xyxy, wrong.scores]))
     np.save(corpus_folder / "mistakes.npy", np.vstack(rows))
 

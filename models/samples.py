@@ -21,7 +21,7 @@ Batch = tuple[Pixels, Floats]
 TILE_PX = 128
 SCANNED_PX = (7.5, 100)  # Faces outside these sizes are another pyramid level's job.
 LEAST_VISIBLE = 0.3
-COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.4, "mafa": 0.35, "roboflow": 0.35}
+COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.6, "mafa": 0.35, "roboflow": 0.35}
 
 
 def face_pool(photos: Sequence[Photo]) -> tuple[Floats, Floats]:
@@ -67,7 +67,7 @@ class ScannerSamples:
         pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), TILE_PX, rng)
         seen = areas(xyxy.clip(0, TILE_PX)) > 0
         xyxy, ignored = xyxy[seen], photo.ignored[seen]
-        if len(xyxy) and rng.random() < 0.08 and sizes(xyxy[0]) > 20:
+        if len(xyxy) and rng.random() < 0.12 and sizes(xyxy[0]) > 20:
             augment.occlude(pixels, xyxy[0], rng)
         if not len(xyxy) and rng.random() < 0.2:
             augment.lettering(pixels, rng)
@@ -114,7 +114,7 @@ class SecondLookSamples:
         self._photos = photos
         self._faces = face_pool(photos)
         weights = (
-            np.exp(0.7 * mistakes[:, 5].clip(max=-1)) * sizes(mistakes[:, 1:5]) ** 0.5
+            np.exp(0.7 * mistakes[:, 5].clip(-5.5, -1)) * sizes(mistakes[:, 1:5]) ** 0.5
         ).cumsum()
         self._mistakes = mistakes, weights / weights[-1]
 
@@ -131,9 +131,9 @@ class SecondLookSamples:
         zoom = CROP_PX / (CROP_CONTEXT * size)
         pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), CROP_PX, rng)
         candidate = CROP_PX / 2 + np.array([-0.85, -1, 0.85, 1]) * CROP_PX / CROP_CONTEXT / 2
-        if rng.random() < 0.1:
+        if rng.random() < 0.12:
             augment.occlude(pixels, candidate, rng)
-        elif rng.random() < 0.06:
+        elif rng.random() < 0.09:
             _cut_by_edge(pixels, rng)
         target = np.array([0, 1, 0, 0, 0, 0, 0], np.float32)
         overlaps = iou(candidate[None], xyxy)[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -29,6 +30,8 @@ class Painter:
         self._palettes = Palettes()
 
     def cover(self, canvas: Canvas, masks: Sequence[Mask], time_s: float) -> None:
+        # Largest last, so that a doubt within a face leaves no blot on its cover.
+        masks = sorted(masks, key=lambda mask: mask[1][3] - mask[1][1])
         fills = canvas.coding.from_rgb(self._fills(canvas, masks, time_s))
         first = 0
         for plane in canvas.planes:
@@ -82,6 +85,7 @@ def _blend(paint: Samples, part: Samples, cover: Floats, picture: Floats) -> Sam
     return mixed if part.dtype.kind == "f" else mixed.round()
 
 
+@cache
 def _easing(steps: int, cells: int) -> Floats:
     """Weights `(steps, cells)` that pass smoothly from each cell's colour to the next."""
     distance = (np.arange(steps)[:, None] + 0.5) * cells / steps - (np.arange(cells) + 0.5)

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from anonymizer.boxes import Floats
-from anonymizer.cover.canvas import BT601, Canvas, Coding
+from anonymizer.cover.canvas import BT601, Canvas, luma_weights
 
 GRID = (2, 2)  # Columns and rows of brightness. The tint is one for the whole face.
-STEPS = np.array([52, 16, 16])  # Of luma and the two chromas, out of 255.
-ZERO = np.array([26, 128, 128])
+# Steps of the square root of luma, and of warmth and greenness as shares of luma. Skin varies along
+# warmth in any light, so rounding seldom changes its hue.
+STEPS, ZERO = np.array([0.14, 0.36, 0.36]), np.array([0.07, 0, 0])
 CHECK_EVERY_S = 0.3
-_YUV = Coding.yuv(8, full_range=True, matrix=BT601)
+_OPPONENT = np.array([luma_weights(BT601), (1, -0.25, -0.75), (-0.35, 1, -0.65)]).T
 
 
 @dataclass
@@ -50,7 +51,10 @@ class Palettes:
                 remaining = 1 - (time_s - palette.checked_s) / CHECK_EVERY_S
                 levels[index] += remaining * (palette.before - palette.now)
         self._held = held
-        return _YUV.to_rgb(levels * STEPS + ZERO)
+        opponent = levels * STEPS + ZERO
+        luma = opponent[..., :1] ** 2
+        opponent[..., 0] = 1
+        return (luma * opponent @ np.linalg.inv(_OPPONENT)).clip(0, 1)
 
 
 def _measure(canvas: Canvas, mask: list[int]) -> Floats:
@@ -61,9 +65,10 @@ def _measure(canvas: Canvas, mask: list[int]) -> Floats:
         rows, columns = plane.shape[:2]
         part = plane[_span(top, bottom, rows), _span(left, right, columns)]
         means.append(np.atleast_3d(cv2.resize(part, GRID, interpolation=cv2.INTER_AREA)))
-    yuv = _YUV.from_rgb(canvas.coding.to_rgb(np.concatenate(means, axis=2, dtype=float)))
-    yuv[..., 1:] = yuv[..., 1:].mean(axis=(0, 1))
-    return np.asarray((yuv - ZERO) / STEPS)
+    opponent = canvas.coding.to_rgb(np.concatenate(means, axis=2, dtype=float)) @ _OPPONENT
+    luma, *tint = opponent.mean(axis=(0, 1))
+    opponent[..., 0], opponent[..., 1:] = np.sqrt(opponent[..., 0]), np.divide(tint, luma + 0.02)
+    return (opponent - ZERO) / STEPS
 
 
 def _span(start: float, end: float, length: int) -> slice:

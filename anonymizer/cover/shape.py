@@ -9,7 +9,7 @@ from anonymizer.boxes import Floats, around, centres, extents, sizes
 MARGIN = 1.36  # A mask's size over its face's, so that it takes in the whole forehead and chin.
 MARGIN_PX = 2.5  # Added on every side: a small face is located less well for its size.
 NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
-FEATHER = 0.12  # The soft rim outside a mask, as a share of its shorter side.
+FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.
 CACHED_UP_TO_PIXELS = 100 * 100
 
 

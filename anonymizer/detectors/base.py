@@ -18,6 +18,7 @@ class Detector(Protocol):
 
     Two attributes are optional. `reentrant = True` lets several threads call `detect` at once.
     `follows` names the detectors whose boxes it reads, at least one of which must run before it.
+    Such a detector sees a stream's frames in order; any other may see them in any order.
     """
 
     @property

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from anonymizer.detectors import coding
 from anonymizer.detectors.base import PACKAGE_DATA, Settings, digest
 from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
 from anonymizer.detectors.runtime import Network
+from anonymizer.detectors.verdicts import Verdicts
 from anonymizer.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
@@ -88,12 +90,16 @@ class SecondLook(_Bundled):
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         proposed = Boxes.join(earlier[name] for name in self.follows if name in earlier)
-        xyxy = proposed.strongest(OVERLAP).xyxy
-        found = Boxes.join(
-            self._judge(picture, xyxy[at : at + CROPS_AT_ONCE])
-            for at in range(0, len(xyxy), CROPS_AT_ONCE)
+        verdicts: Verdicts = picture.memory.setdefault(self.name, Verdicts())
+        found = verdicts.on(
+            proposed.strongest(OVERLAP), picture.time_s, partial(self.judge, picture)
         )
         return found[found.scores > self.floor].strongest(OVERLAP)
+
+    def judge(self, picture: Picture, xyxy: Floats) -> Boxes:
+        """One redrawn box and score for each candidate, in order."""
+        starts = range(0, len(xyxy), CROPS_AT_ONCE)
+        return Boxes.join(self._judge(picture, xyxy[at : at + CROPS_AT_ONCE]) for at in starts)
 
     def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
         steps = sizes(xyxy) * CROP_CONTEXT / CROP_PX  # Picture pixels per crop pixel.

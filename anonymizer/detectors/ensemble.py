@@ -8,7 +8,7 @@ from threading import Lock
 
 import numpy as np
 
-from anonymizer.boxes import Boxes, extents
+from anonymizer.boxes import Boxes, extents, sizes
 from anonymizer.detectors.base import Detector
 from anonymizer.detectors.bundled import Coarse, Fine, SecondLook
 from anonymizer.detectors.classic import Haar, Hog, Lbp
@@ -16,6 +16,7 @@ from anonymizer.detectors.published import CenterFace, YuNet
 from anonymizer.errors import DetectorError
 from anonymizer.picture import Picture
 
+MOST_BOX_SIDES = 3  # Of a larger face, too little is in the picture to be one.
 PRESETS = {
     "default": ("fine", "coarse", "second-look"),
     "classic": ("haar", "lbp", "hog"),
@@ -75,13 +76,28 @@ class Ensemble:
 
     def detect(self, picture: Picture) -> dict[str, Boxes]:
         """Each detector's boxes. Safe to call from several threads."""
-        found: dict[str, Boxes] = {}
+        return self.complete(picture, self.begin(picture))
+
+    def begin(self, picture: Picture) -> dict[str, Boxes]:
+        """The boxes of the detectors that need nothing but the picture."""
+        return self._run(picture, {}, followers=False)
+
+    def complete(self, picture: Picture, begun: dict[str, Boxes]) -> dict[str, Boxes]:
+        return self._run(picture, dict(begun), followers=True)
+
+    def _run(
+        self, picture: Picture, found: dict[str, Boxes], *, followers: bool
+    ) -> dict[str, Boxes]:
         for detector, lock in zip(self.detectors, self._locks, strict=True):
+            if bool(follows(detector)) != followers:
+                continue
             with lock:
                 result = detector.detect(picture, found)
             if not (np.isfinite(result.xyxy).all() and np.isfinite(result.scores).all()):
                 raise DetectorError(f"{detector.name} returned a box or score that is not finite")
-            found[detector.name] = result[extents(result.xyxy).min(axis=1) >= 1]
+            usable = extents(result.xyxy).min(axis=1) >= 1
+            usable &= sizes(result.xyxy) <= MOST_BOX_SIDES * max(picture.width, picture.height)
+            found[detector.name] = result[usable]
         return found
 
 

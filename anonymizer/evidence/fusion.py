@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from anonymizer.boxes import Boxes, Floats, Indices, centres, containing, merge, sizes
+from anonymizer.cover.shape import mask_around
 from anonymizer.evidence.calibration import Calibration, ScoreTable, size_basis
 from anonymizer.evidence.mass import evidence_of
+from anonymizer.faces import Faces
 
 Detections = Mapping[str, Boxes]
 
@@ -47,6 +49,11 @@ class Sightings:
     xyxy: Floats
     evidence: Floats
     conflict: Floats
+
+    def as_faces(self, first_track: int = 1, shot: int = 0) -> Faces:
+        """For a still picture, where each sighting is a track."""
+        tracks = first_track + np.arange(len(self.xyxy))
+        return Faces.of(tracks, mask_around(self.xyxy), self.evidence, self.conflict, shot=shot)
 
 
 class Fusion:
@@ -104,10 +111,12 @@ class Fusion:
         candidates = self.candidates(found, by_size=self.is_joint)
         evidence = self.log_odds(candidates)
         if self.is_joint:
-            evidence = evidence + size_basis(sizes(candidates.xyxy), STAKE_SIZES_PX) @ np.log(
-                STAKES
-            )
+            evidence = evidence + log_stakes(candidates.xyxy)
         return Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
+
+
+def log_stakes(xyxy: Floats) -> Floats:
+    return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(STAKES)
 
 
 def _conflict(testimony: Floats) -> Floats:

@@ -45,8 +45,8 @@ def writing(target: Path, *, overwrite: bool = True) -> Iterator[Path]:
         raise OutputError(f"{target}: cannot be written: {error.strerror or error}") from error
 
 
-def write_whole(target: Path, data: bytes) -> None:
-    with writing(target) as partial:
+def write_whole(target: Path, data: bytes, *, overwrite: bool = True) -> None:
+    with writing(target, overwrite=overwrite) as partial:
         partial.write_bytes(data)
 
 

@@ -1,9 +1,10 @@
 """A photo's metadata: the little that says how to show it, and the rest, which may identify."""
 
+import io
 from dataclasses import dataclass
 from typing import Any, Self
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from anonymizer.media.inventory import Inventory
 
@@ -20,6 +21,8 @@ DESCRIPTIVE_TAGS = (
 )
 LONGEST_TAG = 1024  # A longer value, like a maker's note, may hold a preview.
 DISPLAY_KEYS = ("icc_profile", "dpi", "nclx_profile")
+PNG_COLOUR_CHUNKS = {b"cHRM": 32, b"cICP": 4, b"gAMA": 4, b"sRGB": 1}  # And their lengths.
+PNG_SIGNATURE_BYTES, CRC_BYTES = 8, 4
 PRIVATE_KEYS = {
     "xmp": "XMP",
     "comment": "comment",
@@ -56,6 +59,8 @@ class PhotoTags:
         if image.format == "JPEG" and not data.rstrip(b"\0").endswith(b"\xff\xd9"):
             never_kept.append("trailer")
         display = {key: image.info[key] for key in DISPLAY_KEYS if image.info.get(key)}
+        if image.format == "PNG":
+            display["pnginfo"] = _colour_chunks(data)
         return cls(display, exif, never_kept)
 
     def options(
@@ -73,6 +78,18 @@ class PhotoTags:
             if keep_tags:
                 options["exif"] = self.exif.tobytes()
         return options
+
+
+def _colour_chunks(png: bytes) -> PngImagePlugin.PngInfo:
+    file, kept = io.BytesIO(png), PngImagePlugin.PngInfo()
+    file.seek(PNG_SIGNATURE_BYTES)
+    chunks = PngImagePlugin.ChunkStream(file)
+    while (chunk := chunks.read())[0] != b"IDAT":
+        name, start, length = chunk
+        if PNG_COLOUR_CHUNKS.get(name) == length:
+            kept.add(name, file.read(length))
+        file.seek(start + length + CRC_BYTES)
+    return kept
 
 
 def _plain(values: dict[int, Any]) -> dict[int, Any]:

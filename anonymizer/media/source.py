@@ -26,6 +26,7 @@ from anonymizer.media.traits import Traits, stated_rate
 
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
 CLOSE_PATIENCE_S = 0.5
+SAMPLED_FRAMES = 4  # For the summary alone: side data is removed from every frame.
 STILL_PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 PRIVATE_SIDE_DATA = {
     "A53_CC": "embedded captions",
@@ -101,7 +102,7 @@ class VideoSource:
     def frames(self) -> Generator[VideoFrame, None, None]:
         """Frames with rising timestamps. A live source drops those that it is too late for."""
         clock, base = Clock(self.traits.time_base), self.traits.time_base
-        usual_duration = round(1 / (self.traits.rate * base))
+        usual_duration = max(round(1 / (self.traits.rate * base)), 1)
         origin = None
         for frame in chain([self._first.pop()] if self._first else [], self._decoded):
             stated = frame.best_effort_timestamp if frame.pts is not None else frame.dts
@@ -135,23 +136,23 @@ class VideoSource:
         return stream
 
     def _decode(self) -> Iterator[VideoFrame]:
-        started = False
+        decoded = 0
         for packet in self._packets():
             try:
                 frames = self.stream.decode(packet)
             except av.FFmpegError as error:
                 # A recording may begin between key frames, which no player can show either.
-                if started:
+                if decoded:
                     self._damaged(f"a frame cannot be decoded ({error.strerror})")
                 continue
             for frame in frames:
                 if frame.is_corrupt:
                     self._damaged("a frame is corrupt")
-                if frame.key_frame or not started:
+                if decoded < SAMPLED_FRAMES:
                     self._note_side_data(frame)
-                started = True
+                decoded += 1
                 yield frame
-        if started and (cause := self._integrity.check_end()):
+        if decoded and (cause := self._integrity.check_end()):
             self._damaged(cause)
 
     def _packets(self) -> Iterator[Packet[Any] | None]:

@@ -3,12 +3,14 @@
 from collections.abc import Generator, Iterable
 
 import av
+import cv2
 import numpy as np
 from av import VideoFormat
 from av.filter import Graph
 from av.video.frame import PictureType
 from av.video.plane import VideoPlane
 
+from anonymizer.boxes import Pixels
 from anonymizer.cover.canvas import BT601, BT709, BT2020, Canvas, Coding, Samples
 from anonymizer.media.traits import BT709_MATRIX, FULL_RANGE, LIMITED_RANGE, Traits
 from anonymizer.picture import Picture
@@ -30,6 +32,9 @@ class Layout:
             self.color_range = FULL_RANGE
         stretch = min(max(float(traits.pixel_aspect), 1 / MOST_STRETCH), MOST_STRETCH)
         self.displayed = round(self.width * max(stretch, 1)), round(self.height / min(stretch, 1))
+        self.is_plain_420 = (
+            pixel_format == "yuv420p" and stretch == 1 and self.color_range != FULL_RANGE
+        )
         self.coding = Coding.yuv(
             self.format.components[0].bits,
             full_range=self.color_range == FULL_RANGE,
@@ -89,10 +94,19 @@ class VideoFrame:
         self.native, self._layout = native, layout
         self.time_s, self.size = native.time, layout.displayed
 
-    def pictures(self) -> list[Picture]:
+    def rgb(self) -> Pixels:
         width, height = self.size
-        rgb = self.native.to_ndarray(format="rgb24", width=width, height=height, threads=1)
-        return [Picture(np.asarray(rgb, np.uint8), still=False)]
+        return np.asarray(
+            self.native.to_ndarray(format="rgb24", width=width, height=height, threads=1), np.uint8
+        )
+
+    def pictures(self) -> list[Picture]:
+        # OpenCV is four times as fast, and detectors do not mind that it assumes BT.601.
+        quick = self._layout.is_plain_420
+        rgb = (
+            cv2.cvtColor(self.native.to_ndarray(), cv2.COLOR_YUV2RGB_I420) if quick else self.rgb()
+        )
+        return [Picture(np.asarray(rgb, np.uint8), still=False, time_s=self.time_s)]
 
     def canvas(self) -> Canvas:
         self.native.make_writable()  # The decoder predicts later frames from these very samples.

@@ -17,7 +17,7 @@ from anonymizer.errors import AnonymizerError, InputError, InterruptedRunError, 
 from anonymizer.finder import FaceFinder
 from anonymizer.jobs import Job, list_jobs
 from anonymizer.media.atomic import require_absent
-from anonymizer.media.photo import Page
+from anonymizer.media.page import Page
 from anonymizer.plan import FilePlan, Plan, Recorder
 from anonymizer.report import Report
 from anonymizer.review.footage import open_frames

@@ -23,7 +23,7 @@ TIMELINE_TOLERANCE_S = 0.5
 def open_frames(path: Path, *, salvage: bool, from_s: float = 0) -> Generator[Frame, None, None]:
     """A photo's pages or a video's frames. `from_s` seeks to a key frame at or before that time."""
     if photo.is_photo(path):
-        yield from photo.Photo.read(photo.read_bytes(path), str(path)).pages
+        yield from photo.Photo.read(photo.read_bytes(path), str(path), salvage=salvage).pages
         return
     with VideoSource(path, Inventory(), salvage=salvage, keep_sound=False) as source:
         if from_s:
@@ -64,7 +64,7 @@ class Footage:
         for number, frame in self._frames:
             self._next = number + 1
             if number > index - CACHED_BEHIND:
-                self._cache[number] = rgb = frame.pictures()[-1].rgb
+                self._cache[number] = rgb = frame.rgb()
                 while len(self._cache) > max(CACHE_BYTES // rgb.nbytes, 1):
                     self._cache.popitem(last=False)
             if number == index:

@@ -7,12 +7,11 @@ from typing import Self
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Floats, Pixels, centres, extents
+from anonymizer.boxes import Floats, Pixels
 from anonymizer.picture import Picture
 
 THUMBNAIL_PIXELS = 256 * 144
 SAME_SCENE_LIKENESS = 0.55
-_PROBES = np.array([(0, 0), (-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25)])
 _per_thread = threading.local()
 
 
@@ -53,16 +52,15 @@ class Motion:
                 return
         self._back, self.same_scene = flow, True
 
-    def backward(self, xyxy: Floats) -> Floats:
-        """How far each box of the later frame must move to reach the earlier one, `(n, 2)`."""
-        probes = centres(xyxy)[:, None] + _PROBES * extents(xyxy)[:, None]
-        last = np.subtract(self._back.shape[1::-1], 1)
-        cells = np.minimum(np.maximum(probes / self._scale, 0), last).astype(int)
-        return np.asarray(self._back[cells[..., 1], cells[..., 0]].mean(axis=1) * self._scale)
+    def backward(self, points: Floats) -> Floats:
+        """How far each point of the later frame must move to reach the earlier one, `(n, 2)`."""
+        x, y = (points / self._scale).astype(int).T
+        cells = np.ravel_multi_index((y, x), self._back.shape[:2], mode="clip")
+        return self._back.reshape(-1, 2)[cells] * self._scale
 
-    def forward(self, xyxy: Floats) -> Floats:
-        """How far each box of the earlier frame moves to reach the later one."""
-        return -self.backward(xyxy - np.tile(self.backward(xyxy), 2))
+    def forward(self, points: Floats) -> Floats:
+        """How far each point of the earlier frame moves to reach the later one."""
+        return -self.backward(points - self.backward(points))
 
 
 def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:

@@ -83,7 +83,7 @@ class Tracker:
         motion, shot = None, 0
         if self._moments:
             motion, shot = self._link(time_s, thumbnail)
-            moved = motion.forward(self._tracks["box"])
+            moved = motion.forward(centres(self._tracks["box"]))
             self._tracks["box"] += np.tile(moved, 2)
             row["travel"] = self._cells["travel"][-1] + moved
         self._moments.append(_Moment(time_s, thumbnail, motion, shot))
@@ -144,11 +144,11 @@ class Tracker:
         if not len(xyxy):
             return
         columns = np.zeros((len(self._moments), len(xyxy)), _CELL)
-        travel = columns["travel"]
+        travel, points = columns["travel"], centres(xyxy)
         for index in reversed(range(self._next, len(self._moments) - 1)):
             motion, later = self._moments[index + 1].motion, travel[index + 1]
             assert motion is not None
-            travel[index] = later + motion.backward(xyxy + np.tile(later, 2))
+            travel[index] = later + motion.backward(points + later)
         self._cells = np.concatenate([self._cells, columns], axis=1)
         self._tracks = np.concatenate([self._tracks, np.zeros(len(xyxy), _TRACK)])
 
@@ -226,5 +226,6 @@ def _overlaps(xyxy: Floats, evidence: Floats, seen: np.ndarray) -> tuple[np.ndar
     rivals = (overlap > CROSSING_IOU) & (
         np.minimum(evidence[first], evidence[second]) > SURE_EVIDENCE
     )
+    rivals &= np.abs(np.log(sizes(xyxy)[first] / sizes(xyxy)[second])) < REACH / 2
     crossing[first[rivals]] = crossing[second[rivals]] = True
     return redundant, crossing

@@ -8,7 +8,7 @@ import numpy as np
 from anonymizer.boxes import Floats, around, centres, extents
 from anonymizer.cover.painter import Painter
 from anonymizer.cover.shape import MARGIN
-from anonymizer.media.photo import Page
+from anonymizer.media.page import Page
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
 from calibration.localization.learning import Experiment

@@ -12,6 +12,7 @@ from anonymizer import Boxes, Picture, anonymize_frames
 from anonymizer.detectors import bundled
 from anonymizer.detectors.download import RemoteModel
 from anonymizer.detectors.ensemble import Ensemble
+from anonymizer.detectors.verdicts import Verdicts
 from anonymizer.errors import CalibrationError, DetectorError
 from tests import scenes
 
@@ -132,3 +133,17 @@ def test_a_model_with_another_hash_is_refused_and_not_kept(maker, tmp_path):
         with pytest.raises(DetectorError, match=r"SHA-?256"):
             model.locate(folder)
     assert not list((tmp_path / "cache").iterdir())
+
+
+def test_a_verdict_is_reused_only_for_the_same_candidate_and_only_briefly():
+    verdicts, asked = Verdicts(), []
+
+    def judge(xyxy):
+        asked.append(len(xyxy))
+        return Boxes.of(xyxy + 1, [-4] * len(xyxy))
+
+    steps = [(0, 0, 0), (0.04, 2, 0.1), (0.08, 4, 2), (0.12, 90, 2), (9, 90, 2)]
+    for time_s, left, score in steps:
+        judged = verdicts.on(Boxes.of([left, 0, left + 30, 30], [score]), time_s, judge)
+        assert judged.xyxy.tolist() == [[left + 1, 1, left + 31, 31]]
+    assert asked == [1, 0, 1, 1, 1]

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
 
 from anonymizer import anonymize
 from anonymizer.errors import InputError, OutputError
@@ -172,3 +172,17 @@ def test_an_absurd_size_is_refused_unread(portrait, side):
     portrait.write_bytes(data)
     with pytest.raises(InputError, match="past the limit"):
         run(portrait)
+
+
+def test_a_truncated_jpeg_can_be_salvaged(tmp_path):
+    source = saved(tmp_path / "in.jpg")
+    source.write_bytes(source.read_bytes()[: source.stat().st_size * 3 // 4])
+    assert scenes.is_hidden(shown(run(source, salvage=True)), NOSE)
+
+
+def test_a_pngs_gamma_is_kept_and_its_text_is_not(tmp_path):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 50_000))
+    chunks.add_text("Author", SECRET)
+    with Image.open(run(saved(tmp_path / "in.png", pnginfo=chunks))) as output:
+        assert (output.info["gamma"], output.text) == (0.5, {})

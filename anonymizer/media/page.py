@@ -1,0 +1,67 @@
+"""One picture of a photo file, as an array in its own depth and channels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from anonymizer.boxes import Pixels
+from anonymizer.cover.canvas import Canvas, Coding, Samples
+from anonymizer.picture import Picture
+
+
+@dataclass
+class Page:
+    """A page or a frame. `samples` is `(rows, columns, channels)`; `mode` is Pillow's name."""
+
+    samples: Samples
+    mode: str
+    time_s: float = 0
+    duration_ms: float = 0
+    still: bool = True
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.samples.shape[1], self.samples.shape[0]
+
+    @property
+    def _colours(self) -> int:
+        return self.samples.shape[2] - self.mode.endswith("A")
+
+    @property
+    def _peak(self) -> float:
+        # Deep samples often use only part of their range, as those of 12-bit cameras do.
+        if self.samples.dtype == np.uint8:
+            return 255
+        return 65535 if self.mode in ("LA", "RGB", "RGBA") else float(self.samples.max()) or 1
+
+    def eight_bit(self) -> Samples:
+        if self.samples.dtype == np.uint8:
+            return self.samples
+        return np.atleast_3d(cv2.convertScaleAbs(self.samples, alpha=255 / self._peak))
+
+    def rgb(self) -> Pixels:
+        samples = self.eight_bit()
+        return samples if self.mode == "RGB" else np.asarray(self.image(samples).convert("RGB"))
+
+    def image(self, samples: Samples) -> Image.Image:
+        if self.mode == "CMYK":
+            return Image.frombytes("CMYK", self.size, samples.tobytes())
+        return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+
+    def pictures(self) -> list[Picture]:
+        views = [self.rgb()]
+        if self.mode.endswith("A") and (alpha := self.eight_bit()[..., -1]).min() < 255:
+            opacity = alpha / np.float32(255)
+            backdrop = np.full_like(views[0], 255 if views[0].mean() < 200 else 0)
+            views.append(cv2.blendLinear(views[0], backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
+        return [Picture(view, still=self.still, time_s=self.time_s) for view in views]
+
+    def canvas(self) -> Canvas:
+        colours, peak = self._colours, self._peak
+        coding = (
+            Coding.cmyk() if colours == 4 else (Coding.rgb if colours == 3 else Coding.grey)(peak)
+        )
+        alpha = self.samples[..., colours:] if self.mode.endswith("A") else None
+        return Canvas([self.samples[..., :colours]], coding, *self.size, alpha)

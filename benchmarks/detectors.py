@@ -1,0 +1,149 @@
+"""What each detector costs and earns, which fusion rule is best, and where faces stay exposed."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import typer
+
+from anonymizer.boxes import Floats, centres, sizes
+from anonymizer.detectors.ensemble import Ensemble
+from anonymizer.doubts import DoubtFinder
+from anonymizer.evidence.calibration import calibration_for
+from anonymizer.evidence.fusion import Candidates, Fusion, Sightings, log_stakes
+from anonymizer.evidence.mass import evidence_of
+from anonymizer.picture import Picture
+from anonymizer.review.footage import open_frames
+from anonymizer.settings import DEFAULT_COST_RATIO
+from calibration.datasets import read_dataset
+from calibration.datasets.listings import read_listing
+from calibration.detections import Examined, examine
+from calibration.exposure import SMALLEST_COUNTED_PX, Exposure, is_exposed, masks_of, painted
+from calibration.fit import fit_calibration
+
+app = typer.Typer()
+
+ABLATIONS = ("default", "fine,coarse", "coarse,second-look", "fine,second-look")
+ATTRIBUTES = {
+    "blur": (4, ("clear", "some", "heavy")),
+    "lighting": (6, ("normal", "extreme")),
+    "occlusion": (8, ("none", "partial", "heavy")),
+    "pose": (9, ("typical", "atypical")),
+}
+DISCOUNT = 0.2
+TIMED_FRAMES = 100
+
+
+def exposure(examined: Sequence[Examined], seen: Sequence[Sightings], ratio: float) -> Exposure:
+    pairs = zip(examined, seen, strict=True)
+    return Exposure.of((p.truth, painted(masks_of(s, ratio), p.shape)) for p, s in pairs)
+
+
+def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Sightings], area: float) -> float:
+    """The percentage exposed at the cost ratio that masks `area` percent."""
+    low, high = -10.0, 16.0
+    for _ in range(9):
+        result = exposure(examined, seen, float(np.exp(middle := (low + high) / 2)))
+        low, high = (middle, high) if 100 * np.mean(result.masked) < area else (low, middle)
+    return result.between(SMALLEST_COUNTED_PX)["exposed"]
+
+
+@app.command()
+def cost(clip: Path) -> None:
+    """Milliseconds of one core per frame."""
+    cv2.setNumThreads(1)
+    ensemble, spent = Ensemble("default"), defaultdict[str, list[float]](list)
+    memory: dict[str, object] = {}
+    for frame in islice(open_frames(clip, salvage=False), TIMED_FRAMES):
+        picture, found = frame.pictures()[0], {}  # type: ignore[var-annotated]
+        picture.memory = memory
+        for detector in ensemble.detectors:
+            began = time.thread_time()
+            found[detector.name] = detector.detect(picture, found)
+            spent[detector.name].append(1000 * (time.thread_time() - began))
+    print({name: round(float(np.mean(times)), 1) for name, times in spent.items()})
+
+
+@app.command()
+def ablation(wider: Path, area: float = 11.2) -> None:
+    """Exposure at an equal masked area, with the detectors run as they are on video frames."""
+    photos = read_dataset(wider, [])
+    for choice in ABLATIONS:
+        ensemble, examined = Ensemble(choice), []
+        for photo in photos:
+            rgb = np.asarray(cv2.imread(str(photo.path), cv2.IMREAD_COLOR_RGB), np.uint8)
+            examined.append(
+                Examined(photo, rgb.shape[:2], ensemble.detect(Picture(rgb, still=False)))
+            )
+        fusion = Fusion(fit_calibration(examined, ensemble.detectors), ensemble.names)
+        print(choice, exposed_at_area(examined, [fusion(p.found) for p in examined], area))
+
+
+@app.command()
+def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
+    """The paper's rule, its two remedies and the joint rule, on the same candidates and stakes."""
+    ensemble = Ensemble("default")
+    examined = examine(read_dataset(wider, []), ensemble, cache)
+    calibration = calibration_for(ensemble.detectors, None)
+    fusion = Fusion(calibration, ensemble.names)
+    silences = np.array([calibration.detectors[name].no_box for name in fusion.sources])
+    face_share = np.mean([photo.truth.face_pixels(photo.shape).mean() for photo in examined])
+    repeated_prior = (len(silences) - 1) * np.log(face_share / (1 - face_share))
+
+    def dempster(silent: Floats, offset: float = 0) -> Callable[[Candidates], Floats]:
+        terms = evidence_of(silent)[:, None]
+        return lambda c: np.where(np.isnan(c.testimony), terms, c.testimony).sum(axis=0) - offset
+
+    choices = {
+        "paper": dempster(silences),
+        "silence discounted": dempster((1 - DISCOUNT) * silences + (0, 0, DISCOUNT)),
+        "prior removed": dempster(silences, repeated_prior),
+        "joint": fusion.log_odds,
+    }
+    found = [(fusion(p.found), fusion.candidates(p.found, by_size=True)) for p in examined]
+    for name, rule in choices.items():
+        seen = [replace(s, evidence=rule(c) + log_stakes(c.xyxy)) for s, c in found]
+        default = exposure(examined, seen, DEFAULT_COST_RATIO).summary()
+        print(name, default["exposed"], default["masked"], exposed_at_area(examined, seen, area))
+
+
+@app.command()
+def card(wider: Path, cache: Path | None = None) -> None:
+    """Exposure by size and by WIDER FACE's attributes, and how much of it the doubts point at."""
+    ensemble = Ensemble("default")
+    examined = examine(read_dataset(wider, []), ensemble, cache)
+    fusion = Fusion(calibration_for(ensemble.detectors, None), ensemble.names)
+    seen = [fusion(photo.found) for photo in examined]
+    result = exposure(examined, seen, DEFAULT_COST_RATIO)
+    print(result.summary())
+
+    rows = np.vstack([rows for _, rows in read_listing(wider / "bbx_gt.txt", 10)])
+    rows = rows[(rows[:, 2:4] > 0).all(axis=1) & (rows[:, 7] == 0)]
+    counted, exposed = np.array(result.sizes_px) >= SMALLEST_COUNTED_PX, np.array(result.exposed)
+    for attribute, (column, levels) in ATTRIBUTES.items():
+        for level, name in enumerate(levels):
+            chosen = exposed[counted & (rows[:, column] == level)]
+            print(f"{attribute} {name}: {100 * chosen.mean():.1f}% of {len(chosen)}")
+
+    pointed_at = []
+    for photo, sightings in zip(examined, seen, strict=True):
+        finder = DoubtFinder(DEFAULT_COST_RATIO)
+        finder.step(sightings.as_faces(), 0, photo.shape[::-1])
+        doubts = np.reshape([doubt.mask for doubt in finder.flush()], (-1, 4))
+        covered, truth = painted(masks_of(sightings, DEFAULT_COST_RATIO), photo.shape), photo.truth
+        for ellipse, box, doubtful in zip(truth.ellipses, truth.xyxy, truth.doubtful, strict=True):
+            if not doubtful and sizes(box) >= SMALLEST_COUNTED_PX and is_exposed(ellipse, covered):
+                middle = centres(box)
+                pointed_at.append(
+                    ((doubts[:, :2] <= middle) & (middle <= doubts[:, 2:])).all(axis=1).any()
+                )
+    print(f"in one of five doubts: {sum(pointed_at)} of {len(pointed_at)} exposed faces")
+
+
+if __name__ == "__main__":
+    app()
