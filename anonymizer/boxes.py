@@ -49,6 +49,9 @@ class Boxes:
     def scaled(self, factor: float) -> Boxes:
         return Boxes(self.xyxy * np.float32(factor), self.scores)
 
+    def moved(self, shifts: Floats) -> Boxes:
+        return Boxes(self.xyxy + np.tile(shifts, 2), self.scores)
+
     def strongest(self, overlap: float) -> Boxes:
         return self[suppress(self.xyxy, self.scores, overlap)]
 
@@ -57,9 +60,8 @@ def suppress(xyxy: Floats, scores: Floats, overlap: float) -> Indices:
     """Best first, every box but those whose IoU with a better one that is kept tops `overlap`."""
     xywh = np.hstack([xyxy[:, :2], extents(xyxy)])
     positive = scores - scores.min(initial=0) + 1  # OpenCV drops the rest.
-    return np.asarray(
-        cv2.dnn.NMSBoxes(xywh.astype(float), positive.astype(np.float32), 0, overlap), np.intp
-    )
+    kept = cv2.dnn.NMSBoxes(xywh.astype(float), positive, 0, overlap)  # type: ignore[arg-type]
+    return np.asarray(kept, np.intp)
 
 
 def centres(xyxy: Floats) -> Floats:

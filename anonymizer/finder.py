@@ -1,17 +1,18 @@
 """The middle of the chain: detect, calibrate, fuse, and carry through time."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Generator, Iterable
-from typing import Any, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from anonymizer.boxes import Boxes, Pixels
 from anonymizer.cover.canvas import Canvas
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.calibration import Calibration, calibration_for
-from anonymizer.evidence.fusion import Fusion, Sightings
+from anonymizer.evidence.fusion import Detections, Fusion, Sightings
 from anonymizer.faces import Faces
 from anonymizer.picture import Picture
 from anonymizer.settings import Settings
+from anonymizer.temporal.detection import StreamDetection, View
 from anonymizer.temporal.motion import Thumbnail
 from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from anonymizer.threads import map_in_order
@@ -37,7 +38,6 @@ class Frame(Protocol):
     def canvas(self) -> Canvas: ...
 
 
-_View = tuple[Picture, dict[str, Boxes]]
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
@@ -60,7 +60,9 @@ class FaceFinder:
         """Each frame is a shot of its own."""
         first_track = 1
         for shot, frame in enumerate(frames):
-            faces = self._sight(self._begin(frame)).as_faces(first_track, shot)
+            faces = self._fuse(map(self.ensemble.detect, frame.pictures())).as_faces(
+                first_track, shot
+            )
             first_track += len(faces)
             yield frame, faces
 
@@ -69,24 +71,22 @@ class FaceFinder:
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         """Every frame in order, each once the `look_ahead_s` after it has been examined too."""
         tracker, waiting = Tracker(self._floor, look_ahead_s), deque[AnyFrame]()
-        memories = defaultdict[int, dict[str, Any]](dict)
+        detection = StreamDetection(self.ensemble)
 
-        def examine(frame: AnyFrame) -> tuple[AnyFrame, list[_View], Thumbnail]:
-            views = self._begin(frame)
+        def examine(turn: tuple[AnyFrame, set[str]]) -> tuple[AnyFrame, list[View], Thumbnail]:
+            frame, resting = turn
+            views = [detection.begin(picture, resting) for picture in frame.pictures()]
             return frame, views, Thumbnail.of(views[0][0])
 
-        for frame, views, thumbnail in map_in_order(examine, frames, workers):
+        turns = ((frame, detection.resting_at(frame.time_s)) for frame in frames)
+        for frame, views, thumbnail in map_in_order(examine, turns, workers):
             waiting.append(frame)
-            for index, (picture, _) in enumerate(views):
-                picture.memory = memories[index]
-            for faces in tracker.step(frame.time_s, thumbnail, self._sight(views)):
+            motion = tracker.advance(frame.time_s, thumbnail)
+            for faces in tracker.observe(self._fuse(detection.complete(views, motion))):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():
             yield waiting.popleft(), faces
 
-    def _begin(self, frame: Frame) -> list[_View]:
-        return [(picture, self.ensemble.begin(picture)) for picture in frame.pictures()]
-
-    def _sight(self, views: list[_View]) -> Sightings:
-        found = [self.ensemble.complete(*view) for view in views]
+    def _fuse(self, views: Iterable[Detections]) -> Sightings:
+        found = list(views)
         return self._fusion({name: Boxes.join(one[name] for one in found) for name in found[0]})

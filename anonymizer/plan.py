@@ -1,6 +1,6 @@
 """Plans: the tracks, masks and evidence of a run, to be corrected and rendered without detecting.
 
-The format is in `docs/plans.md`. In memory, a file's tracks are one array of rows sorted by frame.
+The format is in `docs/review.md`. In memory, a file's tracks are one array of rows sorted by frame.
 """
 
 from __future__ import annotations

@@ -1,22 +1,23 @@
 """What each detector costs and earns, which fusion rule is best, and where faces stay exposed."""
 
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import typer
 
-from anonymizer.boxes import Floats, centres, sizes
+from anonymizer.boxes import Boxes, Floats, centres, sizes
+from anonymizer.detectors.base import Detector
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.doubts import DoubtFinder
 from anonymizer.evidence.calibration import calibration_for
-from anonymizer.evidence.fusion import Candidates, Fusion, Sightings, log_stakes
+from anonymizer.evidence.fusion import Candidates, Detections, Fusion, Sightings, log_stakes
 from anonymizer.evidence.mass import evidence_of
+from anonymizer.finder import FaceFinder
 from anonymizer.picture import Picture
 from anonymizer.review.footage import open_frames
 from anonymizer.settings import DEFAULT_COST_RATIO
@@ -36,7 +37,6 @@ ATTRIBUTES = {
     "pose": (9, ("typical", "atypical")),
 }
 DISCOUNT = 0.2
-TIMED_FRAMES = 100
 
 
 def exposure(examined: Sequence[Examined], seen: Sequence[Sightings], ratio: float) -> Exposure:
@@ -57,16 +57,24 @@ def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Sightings], are
 def cost(clip: Path) -> None:
     """Milliseconds of one core per frame."""
     cv2.setNumThreads(1)
-    ensemble, spent = Ensemble("default"), defaultdict[str, list[float]](list)
-    memory: dict[str, object] = {}
-    for frame in islice(open_frames(clip, salvage=False), TIMED_FRAMES):
-        picture, found = frame.pictures()[0], {}  # type: ignore[var-annotated]
-        picture.memory = memory
-        for detector in ensemble.detectors:
-            began = time.thread_time()
-            found[detector.name] = detector.detect(picture, found)
-            spent[detector.name].append(1000 * (time.thread_time() - began))
-    print({name: round(float(np.mean(times)), 1) for name, times in spent.items()})
+    ensemble, spent = Ensemble("default"), Counter[str]()
+
+    def timed(detector: Detector) -> Callable[..., Boxes]:
+        detect = detector.detect
+
+        def run(picture: Picture, earlier: Detections) -> Boxes:
+            began = time.thread_time_ns()
+            found = detect(picture, earlier)
+            spent[detector.name] += time.thread_time_ns() - began
+            return found
+
+        return run
+
+    for detector in ensemble.detectors:
+        detector.detect = timed(detector)  # type: ignore[method-assign]
+    finder = FaceFinder(ensemble, calibration_for(ensemble.detectors, None))
+    frames = sum(1 for _ in finder.in_stream(open_frames(clip, salvage=False)))
+    print({name: round(total / frames / 1e6, 1) for name, total in spent.items()})
 
 
 @app.command()

@@ -16,9 +16,11 @@ Settings = Mapping[str, str | float]
 class Detector(Protocol):
     """Finds scored boxes. Scores may be on any scale; calibration gives them their meaning.
 
-    Two attributes are optional. `reentrant = True` lets several threads call `detect` at once.
+    Three attributes are optional. `reentrant = True` lets several threads call `detect` at once.
     `follows` names the detectors whose boxes it reads, at least one of which must run before it.
     Such a detector sees a stream's frames in order; any other may see them in any order.
+    `rest_s` lets it sit out the frames for that long after each scan, within a shot; its last
+    boxes then stand in, moved along with the picture.
     """
 
     @property

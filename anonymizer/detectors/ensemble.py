@@ -1,7 +1,7 @@
 """Turns a user's choice of detectors into a set that runs together."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from threading import Lock
@@ -76,20 +76,15 @@ class Ensemble:
 
     def detect(self, picture: Picture) -> dict[str, Boxes]:
         """Each detector's boxes. Safe to call from several threads."""
-        return self.complete(picture, self.begin(picture))
+        return self.run(picture, {})
 
-    def begin(self, picture: Picture) -> dict[str, Boxes]:
-        """The boxes of the detectors that need nothing but the picture."""
-        return self._run(picture, {}, followers=False)
-
-    def complete(self, picture: Picture, begun: dict[str, Boxes]) -> dict[str, Boxes]:
-        return self._run(picture, dict(begun), followers=True)
-
-    def _run(
-        self, picture: Picture, found: dict[str, Boxes], *, followers: bool
+    def run(
+        self, picture: Picture, earlier: Mapping[str, Boxes], leaving: Collection[str] = ()
     ) -> dict[str, Boxes]:
+        """Add to `earlier` the boxes of the detectors that it lacks, except for `leaving`."""
+        found = dict(earlier)
         for detector, lock in zip(self.detectors, self._locks, strict=True):
-            if bool(follows(detector)) != followers:
+            if detector.name in found or detector.name in leaving:
                 continue
             with lock:
                 result = detector.detect(picture, found)

@@ -38,7 +38,9 @@ class VideoSink:
     ) -> None:
         self._source, self._name, self._inventory = source, name, inventory
         encoding = Encoding.choose(source.traits, muxer, settings, live=source.live)
-        self.layout = Layout(source.traits, encoding.pixel_format)
+        self.layout = Layout(
+            source.traits, encoding.pixel_format, square_pixels=encoding.square_pixels
+        )
         options = _muxer_options(muxer, settings, piped=path is None, live=source.live)
         with self._as_output_error():
             address = f"file:{path.absolute()}" if path else "pipe:1"
@@ -96,7 +98,7 @@ class VideoSink:
         if encoding.codec == "mpeg4":
             tick = max(tick, FINEST_MPEG4_TICK)
         encoder.time_base = stream.time_base = tick
-        encoder.sample_aspect_ratio = traits.pixel_aspect
+        encoder.sample_aspect_ratio = layout.pixel_aspect
         encoder.color_range, encoder.colorspace = layout.color_range, layout.colorspace
         encoder.color_primaries, encoder.color_trc = traits.color_primaries, traits.color_trc
         encoder.thread_type = "SLICE" if self._source.live else "AUTO"

@@ -9,8 +9,7 @@ import numpy as np
 from av import VideoFormat, VideoFrame
 from av.video.stream import VideoStream
 
-FULL_RANGE, LIMITED_RANGE = 2, 1
-BT709_MATRIX, UNSPECIFIED = 1, 2
+FULL_RANGE, RGB_MATRIX, BT709_MATRIX = 2, 0, 1  # FFmpeg's numbers.
 FALLBACK_RATE = Fraction(25)
 
 

@@ -1,6 +1,7 @@
 """Decoded frames, brought to the output's layout and opened up as arrays."""
 
 from collections.abc import Generator, Iterable
+from fractions import Fraction
 
 import av
 import cv2
@@ -12,7 +13,7 @@ from av.video.plane import VideoPlane
 
 from anonymizer.boxes import Pixels
 from anonymizer.cover.canvas import BT601, BT709, BT2020, Canvas, Coding, Samples
-from anonymizer.media.traits import BT709_MATRIX, FULL_RANGE, LIMITED_RANGE, Traits
+from anonymizer.media.traits import BT709_MATRIX, FULL_RANGE, RGB_MATRIX, Traits
 from anonymizer.picture import Picture
 
 MATRICES = {1: BT709, 5: BT601, 6: BT601, 9: BT2020, 10: BT2020}
@@ -22,24 +23,28 @@ MOST_STRETCH = 4  # Pixels of a stranger shape come from a broken header.
 class Layout:
     """The one size and pixel format of every output frame: upright, planar and legal to encode."""
 
-    def __init__(self, traits: Traits, pixel_format: str) -> None:
+    def __init__(self, traits: Traits, pixel_format: str, *, square_pixels: bool = False) -> None:
         self.traits, self.format = traits, VideoFormat(pixel_format)
-        self.width = traits.width + -traits.width % (64 // self.format.chroma_width(64))
-        self.height = traits.height + -traits.height % (64 // self.format.chroma_height(64))
-        self.colorspace = BT709_MATRIX if traits.is_rgb else traits.colorspace
-        self.color_range = LIMITED_RANGE if traits.is_rgb else traits.color_range
-        if "yuvj" in pixel_format:
-            self.color_range = FULL_RANGE
         stretch = min(max(float(traits.pixel_aspect), 1 / MOST_STRETCH), MOST_STRETCH)
-        self.displayed = round(self.width * max(stretch, 1)), round(self.height / min(stretch, 1))
-        self.is_plain_420 = (
-            pixel_format == "yuv420p" and stretch == 1 and self.color_range != FULL_RANGE
-        )
-        self.coding = Coding.yuv(
-            self.format.components[0].bits,
-            full_range=self.color_range == FULL_RANGE,
-            matrix=MATRICES.get(self.colorspace, BT601),
-        )
+        across, down = max(stretch, 1), max(1 / stretch, 1)
+        self.pixel_aspect, self._unpadded = traits.pixel_aspect, (traits.width, traits.height)
+        if square_pixels:
+            self._unpadded = round(traits.width * across), round(traits.height * down)
+            self.pixel_aspect, across, down = Fraction(1), 1, 1
+        width, height = self._unpadded
+        self.width = width + -width % (64 // self.format.chroma_width(64))
+        self.height = height + -height % (64 // self.format.chroma_height(64))
+        self.displayed = round(self.width * across), round(self.height * down)
+
+        self._leaves_rgb = traits.is_rgb and not self.format.is_rgb
+        self.colorspace = BT709_MATRIX if self._leaves_rgb else traits.colorspace
+        full = traits.is_rgb or "yuvj" in pixel_format or traits.color_range == FULL_RANGE
+        self.color_range = FULL_RANGE if full else traits.color_range
+        self.is_plain_420 = pixel_format == "yuv420p" and across == down and not full
+        bits = self.format.components[0].bits
+        self.coding = Coding.yuv(bits, full_range=full, matrix=MATRICES.get(self.colorspace, BT601))
+        if self.format.is_rgb:
+            self.colorspace, self.coding = RGB_MATRIX, Coding.rgb(2**bits - 1, order=(1, 2, 0))
 
     def conform(self, frames: Iterable[av.VideoFrame]) -> Generator["VideoFrame", None, None]:
         """Frames that already fit pass without a copy. All lose their captions and vendor data."""
@@ -60,19 +65,19 @@ class Layout:
             yield VideoFrame(conformed, self)
 
     def _graph(self, frame: av.VideoFrame) -> Graph:
-        traits, turn = self.traits, self.traits.turn
+        traits, turn, (width, height) = self.traits, self.traits.turn, self._unpadded
         colour_range = "pc" if self.color_range == FULL_RANGE else "tv"
-        scale = f"{traits.width}:{traits.height}:flags=bicubic+accurate_rnd:interl=-1"
+        scale = f"{width}:{height}:flags=bicubic+accurate_rnd:interl=-1"
         scale += f":out_range={colour_range}" if self.color_range else ""
-        scale += ":out_color_matrix=bt709" if traits.is_rgb else ""
+        scale += ":out_color_matrix=bt709" if self._leaves_rgb else ""
         steps = [("sidedata", "mode=delete")]
         steps += [("transpose", "cclock_flip")] * turn.transposed
         steps += [("hflip", "")] * turn.flip_x + [("vflip", ""), ("copy", "")] * turn.flip_y
         steps += [("scale", scale)]
-        if (self.width, self.height) != (traits.width, traits.height):
+        if (self.width, self.height) != self._unpadded:
             # With subsampled chroma, `pad` would first crop the odd row and column.
             unsampled = self.format.name.replace("420", "444").replace("422", "444")
-            edges = f"right={self.width - traits.width}:bottom={self.height - traits.height}"
+            edges = f"right={self.width - width}:bottom={self.height - height}"
             steps += [("format", unsampled), ("pad", f"{self.width}:{self.height}")]
             steps += [("fillborders", f"{edges}:mode=smear")]
         steps += [("format", self.format.name), ("buffersink", "")]

@@ -54,7 +54,9 @@ class _Moment:
 
 
 class Tracker:
-    """Call `step` for each frame, then `flush`. Results lag by at most `look_ahead_s`.
+    """Call `advance` and `observe` for each frame, then `flush`.
+
+    Results lag by at most `look_ahead_s`.
 
     Sightings with no more evidence than `floor` are ignored. Nothing here depends on the cost
     ratio, which is why raising it can only add masks.
@@ -69,30 +71,32 @@ class Tracker:
         self._names = 0
         self._decided_shot = 0
 
-    def step(self, time_s: float, thumbnail: Thumbnail, sightings: Sightings) -> list[Faces]:
-        """Take the next frame, and return the faces of every frame that can now be decided."""
-        self._add_moment(time_s, thumbnail)
+    def advance(self, time_s: float, thumbnail: Thumbnail) -> Motion | None:
+        """Take the next frame, and return the motion into it if it carries on from the last."""
+        row = np.zeros((1, len(self._tracks)), _CELL)
+        motion, carried, shot = None, None, 0
+        if self._moments:
+            motion = Motion(self._moments[-1].thumbnail, thumbnail)
+            carried, shot = self._link(motion, time_s, thumbnail)
+            moved = carried.forward(centres(self._tracks["box"]))
+            self._tracks["box"] += np.tile(moved, 2)
+            row["travel"] = self._cells["travel"][-1] + moved
+        self._moments.append(_Moment(time_s, thumbnail, carried, shot))
+        self._cells = np.concatenate([self._cells, row])
+        return motion if motion and motion.same_scene else None
+
+    def observe(self, sightings: Sightings) -> list[Faces]:
+        """Take that frame's sightings, and return the faces of each frame that is now decided."""
+        time_s = self._moments[-1].time_s
         self._add_sightings(sightings, time_s)
         return list(self._decide_until(time_s - self._look_ahead_s))
 
     def flush(self) -> list[Faces]:
         return list(self._decide_until(np.inf))
 
-    def _add_moment(self, time_s: float, thumbnail: Thumbnail) -> None:
-        row = np.zeros((1, len(self._tracks)), _CELL)
-        motion, shot = None, 0
-        if self._moments:
-            motion, shot = self._link(time_s, thumbnail)
-            moved = motion.forward(centres(self._tracks["box"]))
-            self._tracks["box"] += np.tile(moved, 2)
-            row["travel"] = self._cells["travel"][-1] + moved
-        self._moments.append(_Moment(time_s, thumbnail, motion, shot))
-        self._cells = np.concatenate([self._cells, row])
-
-    def _link(self, time_s: float, thumbnail: Thumbnail) -> tuple[Motion, int]:
-        """The motion into a new frame, and its shot. Takes back a cut that was only a flash."""
+    def _link(self, motion: Motion, time_s: float, thumbnail: Thumbnail) -> tuple[Motion, int]:
+        """The motion of tracks into a new frame, and its shot. Undoes a cut that was a flash."""
         last = self._moments[-1]
-        motion = Motion(last.thumbnail, thumbnail)
         if motion.same_scene:
             return motion, last.shot
         for index in reversed(range(max(self._next - 1, 0), len(self._moments) - 1)):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from anonymizer import anonymize_frames
 from anonymizer.boxes import centres
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.evidence.mass import should_cover
@@ -30,7 +31,8 @@ def track(script, fps=25):
     """The covered faces of each `(picture, sightings)`."""
     tracker, decided = Tracker(JOINT_FLOOR), []
     for index, (rgb, sightings) in enumerate(script):
-        decided += tracker.step(index / fps, Thumbnail.of(Picture(rgb)), sightings)
+        tracker.advance(index / fps, Thumbnail.of(Picture(rgb)))
+        decided += tracker.observe(sightings)
         assert index - len(decided) < LOOK_AHEAD_S * fps
     decided += tracker.flush()
     assert len(decided) == len(script)
@@ -101,3 +103,10 @@ def test_people_who_cross_get_new_tracks():
     )
     assert len(covered[0]) == len(covered[-1]) == 2
     assert not {*covered[0].tracks} & {*covered[-1].tracks}
+
+
+@pytest.mark.parametrize("frame", [4, 5])
+@pytest.mark.parametrize("side", [40, 96])
+def test_a_face_that_shows_for_one_frame_of_a_still_scene_is_hidden(frame, side):
+    frames = [scenes.picture(*[(120, 80)] * (n == frame), side=side) for n in range(9)]
+    assert scenes.is_hidden(list(anonymize_frames(frames, fps=60))[frame], (120, 80), side)

@@ -2,6 +2,7 @@ import struct
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -38,9 +39,10 @@ def sound_packets(path):
         ("a.mp4", "libx264", "yuv444p", "b.ts", "yuv444p"),
         ("a.mov", "libx265", "yuv420p10le", "b.mov", "yuv420p10le"),
         ("a.mov", "prores_ks", "yuv422p10le", "b.mov", "yuv422p10le"),
-        ("a.mov", "qtrle", "rgb24", "b.mp4", "yuv420p"),
+        ("a.mov", "qtrle", "rgb24", "b.mp4", "yuvj420p"),
         ("a.webm", "libvpx-vp9", "yuv420p", "b.webm", "yuv420p"),
-        ("a.mkv", "ffv1", "gbrp12le", "b.mkv", "yuv444p12le"),
+        ("a.mkv", "ffv1", "gbrp12le", "b.mkv", "gbrp12le"),
+        ("a.mkv", "libx264rgb", "rgb24", "b.mkv", "gbrp"),
         ("a.avi", "mjpeg", "yuvj422p", "b.avi", "yuvj422p"),
         ("a.avi", "rawvideo", "yuyv422", "b.flv", "yuv420p"),
         ("a.mpg", "mpeg2video", "yuv420p", "b.mp4", "yuv420p"),
@@ -126,6 +128,16 @@ def test_how_to_show_the_picture_is_kept(tmp_path):
     )
     with av.open(str(output)) as file:
         assert file.streams.video[0].sample_aspect_ratio == Fraction(4, 3)
+
+
+def test_wide_pixels_are_made_square_where_their_shape_cannot_be_stated(tmp_path):
+    def widen(_, stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    squeezed = [cv2.resize(rgb, (128, 160), interpolation=cv2.INTER_AREA) for rgb in scenes.walk()]
+    assert_walk_hidden(
+        run(write_video(tmp_path / "in.mp4", squeezed, prepare=widen), "out.webm")[0]
+    )
 
 
 def test_interlacing_is_kept(tmp_path):
