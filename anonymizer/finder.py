@@ -8,7 +8,7 @@ from anonymizer.boxes import Boxes, Pixels
 from anonymizer.cover.canvas import Canvas
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.calibration import Calibration, calibration_for
-from anonymizer.evidence.fusion import Detections, Fusion, Sightings
+from anonymizer.evidence.fusion import Detections, Fusion
 from anonymizer.faces import Faces
 from anonymizer.picture import Picture
 from anonymizer.settings import Settings
@@ -46,8 +46,9 @@ class FaceFinder:
 
     def __init__(self, ensemble: Ensemble, calibration: Calibration) -> None:
         self.ensemble = ensemble
-        self._fusion = Fusion(calibration, ensemble.names)
-        self._floor = JOINT_FLOOR if self._fusion.is_joint else self._fusion.background
+        self._in_photos = Fusion(calibration, ensemble.names, still=True)
+        self._in_video = Fusion(calibration, ensemble.names, still=False)
+        self._floor = JOINT_FLOOR if self._in_video.is_joint else self._in_video.background
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
@@ -60,9 +61,8 @@ class FaceFinder:
         """Each frame is a shot of its own."""
         first_track = 1
         for shot, frame in enumerate(frames):
-            faces = self._fuse(map(self.ensemble.detect, frame.pictures())).as_faces(
-                first_track, shot
-            )
+            found = _united(map(self.ensemble.detect, frame.pictures()))
+            faces = self._in_photos(found).as_faces(first_track, shot)
             first_track += len(faces)
             yield frame, faces
 
@@ -82,11 +82,13 @@ class FaceFinder:
         for frame, views, thumbnail in map_in_order(examine, turns, workers):
             waiting.append(frame)
             motion = tracker.advance(frame.time_s, thumbnail)
-            for faces in tracker.observe(self._fuse(detection.complete(views, motion))):
+            found = _united(detection.complete(views, motion))
+            for faces in tracker.observe(self._in_video(found)):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():
             yield waiting.popleft(), faces
 
-    def _fuse(self, views: Iterable[Detections]) -> Sightings:
-        found = list(views)
-        return self._fusion({name: Boxes.join(one[name] for one in found) for name in found[0]})
+
+def _united(views: Iterable[Detections]) -> Detections:
+    found = list(views)
+    return {name: Boxes.join(one[name] for one in found) for name in found[0]}

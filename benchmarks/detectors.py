@@ -82,13 +82,10 @@ def ablation(wider: Path, area: float = 11.2) -> None:
     """Exposure at an equal masked area, with the detectors run as they are on video frames."""
     photos = read_dataset(wider, [])
     for choice in ABLATIONS:
-        ensemble, examined = Ensemble(choice), []
-        for photo in photos:
-            rgb = np.asarray(cv2.imread(str(photo.path), cv2.IMREAD_COLOR_RGB), np.uint8)
-            examined.append(
-                Examined(photo, rgb.shape[:2], ensemble.detect(Picture(rgb, still=False)))
-            )
-        fusion = Fusion(fit_calibration(examined, ensemble.detectors), ensemble.names)
+        ensemble = Ensemble(choice)
+        examined = examine(photos, ensemble, None, still=False)
+        calibration = fit_calibration(lambda still, same=examined: same, ensemble.detectors)
+        fusion = Fusion(calibration, ensemble.names, still=False)
         print(choice, exposed_at_area(examined, [fusion(p.found) for p in examined], area))
 
 

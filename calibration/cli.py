@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -59,8 +60,9 @@ def fit(
             require_absent(output)
         photos = [p for path in data for p in read_dataset(path, _folds(folds), images, category)]
         ensemble = Ensemble(detectors, models)
-        examined = examine(photos, ensemble, cache)
-        calibration = fit_calibration(examined, ensemble.detectors, rule)
+        calibration = fit_calibration(
+            partial(examine, photos, ensemble, cache), ensemble.detectors, rule
+        )
         calibration.save(output)
     names = ",".join(ensemble.names)
     say(f"Wrote {output}: {names} on {calibration.fitted_on}, {calibration.rule} rule")
@@ -101,11 +103,9 @@ def evaluate(
                 f"{data}: it would be tested on its own photos; name others with --test"
             )
         ensemble = Ensemble(detectors, models)
-        fitted_on, tested_on = (
-            examine(p, ensemble, output / "detections") for p in (fitting, testing)
-        )
-        calibration = fit_calibration(fitted_on, ensemble.detectors, rule)
-        results = experiment.evaluate(calibration, fitted_on, tested_on)
+        cached = partial(examine, ensemble=ensemble, cache=output / "detections")
+        calibration = fit_calibration(partial(cached, fitting), ensemble.detectors, rule)
+        results = experiment.evaluate(calibration, cached(fitting), cached(testing))
         write_whole(output / "results.json", json.dumps(results, indent=1).encode())
         plot_evaluation(results, output)
     for group, prefix in (

@@ -26,10 +26,12 @@ class Examined:
 
 
 def examine(
-    photos: Sequence[LabelledPhoto], ensemble: Ensemble, cache: Path | None
+    photos: Sequence[LabelledPhoto], ensemble: Ensemble, cache: Path | None, *, still: bool = True
 ) -> list[Examined]:
     """A cached result is used only for the same bytes, detectors, settings and weights."""
-    setup = json.dumps([(d.name, dict(d.settings)) for d in ensemble.detectors], sort_keys=True)
+    setup = json.dumps(
+        [still, *((d.name, dict(d.settings)) for d in ensemble.detectors)], sort_keys=True
+    )
 
     def one(photo: LabelledPhoto) -> Examined:
         data = read_bytes(photo.path)
@@ -40,7 +42,7 @@ def examine(
                 boxes = [Boxes.of(table[:, :4], table[:, 4]) for table in tables]
                 height, width = saved["shape"].tolist()
             return Examined(photo, (height, width), dict(zip(ensemble.names, boxes, strict=True)))
-        picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb())
+        picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb(), still=still)
         result = Examined(photo, (picture.height, picture.width), ensemble.detect(picture))
         if entry:
             tables = [np.column_stack([b.xyxy, b.scores]) for b in result.found.values()]

@@ -1,6 +1,6 @@
 """Fits a calibration: each detector's masses as in the paper, and perhaps joint weights too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -24,16 +24,26 @@ MOST_FOR_SUBSETS = 5
 
 
 def fit_calibration(
-    examined: Sequence[Examined], detectors: Sequence[Detector], rule: Rule | None = None
+    examine: Callable[..., Sequence[Examined]],
+    detectors: Sequence[Detector],
+    rule: Rule | None = None,
 ) -> Calibration:
-    """Without a `rule`, the paper's detectors get the paper's, and any others the joint one."""
+    """Without a `rule`, the paper's detectors get the paper's, and any others the joint one.
+
+    `examine(still=...)` gives the photos as the detectors see a photo, or a video frame.
+    """
+    examined = examine(still=True)
     tables = {detector.name: _fit_detector(examined, detector) for detector in detectors}
     faces = sum(len(photo.truth.ellipses) for photo in examined)
     fitted_on = f"{len(examined):,} photos with {faces:,} faces"
     calibration = Calibration(rule="paper", fitted_on=fitted_on, detectors=tables)
     if rule == "paper" or (rule is None and set(tables) <= set(PRESETS["classic"])):
         return calibration
-    joint = [fit_joint(examined, calibration, names) for names in _usable_sets(detectors)]
+    joint = [
+        fit_joint(photos, calibration, names, still=still)
+        for still, photos in ((True, examined), (False, examine(still=False)))
+        for names in _usable_sets(detectors)
+    ]
     return replace(calibration, rule="joint", joint=joint)
 
 

@@ -11,18 +11,20 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from anonymizer.boxes import Floats, iou, sizes
+from anonymizer.boxes import Floats, areas, intersection, iou, sizes
 from anonymizer.evidence.calibration import Calibration, JointWeights, size_basis
 from anonymizer.evidence.fusion import Fusion
 from calibration.datasets.photo import LabelledPhoto
 from calibration.detections import Examined
 
 SIZES_PX = [10.0, 20.0, 48.0, 160.0]
-FACE_IOU = 0.3
+FACE_IOU, WITHIN = 0.3, 0.6
 SMOOTHNESS, SHRINKAGE = 1.0, 0.05  # Penalties that keep rare sizes close to their neighbours.
 
 
-def fit_joint(examined: Sequence[Examined], paper: Calibration, names: list[str]) -> JointWeights:
+def fit_joint(
+    examined: Sequence[Examined], paper: Calibration, names: list[str], *, still: bool
+) -> JointWeights:
     fusion = Fusion(paper, names)
     rows, labels = [], []
     for photo in examined:
@@ -31,21 +33,27 @@ def fit_joint(examined: Sequence[Examined], paper: Calibration, names: list[str]
         basis = size_basis(sizes(candidates.xyxy), SIZES_PX)
         rows.append((fusion.joint_features(candidates).T[:, :, None] * basis[:, None])[counts])
         labels.append(is_face[counts])
-    weights = _fit_logistic(np.concatenate(rows), np.concatenate(labels)).round(4).tolist()
+    fitted = _fit_logistic(np.concatenate(rows), np.concatenate(labels))
+    prior, company, *rest = fitted.round(4).tolist()
     return JointWeights(
-        names, SIZES_PX, weights[0], weights[1 : 1 + len(names)], weights[1 + len(names) :]
+        names, still, SIZES_PX, prior, company, rest[: len(names)], rest[len(names) :]
     )
 
 
 def label_candidates(
     xyxy: Floats, truth: LabelledPhoto
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which candidates are the best match of a face, and which are not on a doubtful one."""
+    """Which candidates are the best match of a face, and which are worth learning from.
+
+    Covering a doubtful face is neither right nor wrong, and nor is covering part of a face twice.
+    """
     is_face = np.zeros(len(xyxy), bool)
     overlap = iou(truth.xyxy, xyxy)
     if len(xyxy):
         is_face[overlap.argmax(axis=1)[overlap.max(axis=1) > FACE_IOU]] = True
-    return is_face, overlap[truth.doubtful].max(axis=0, initial=0) <= FACE_IOU
+    on_doubtful = overlap[truth.doubtful].max(axis=0, initial=0) > FACE_IOU
+    within = intersection(truth.xyxy[:, None], xyxy).max(axis=0, initial=0) > WITHIN * areas(xyxy)
+    return is_face, ~on_doubtful & (is_face | ~within)
 
 
 def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> Floats:

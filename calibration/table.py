@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +13,11 @@ from pathlib import Path
 from anonymizer.errors import InputError
 
 SEPARATORS = ",;\t|"
+NO_VALUE = {"", "na", "n/a", "nan", "none", "null"}
+# Thousands that cannot be taken for decimals: set off by spaces, or followed by real decimals.
+GROUPED = (
+    r"-?\d{1,3}(?:(?:(?P<space>[ '])\d{3})(?:[.,]\d+)?|(?P<mark>[.,])\d{3}(?!(?P=mark))[.,]\d+)"
+)
 HEADER_WITHIN_ROWS = 50
 MOST_BYTES = 1 << 30
 
@@ -26,7 +32,7 @@ class Row:
         return InputError(f"{self.where}: {cause}")
 
     def is_blank(self, columns: Sequence[str]) -> bool:
-        return not any(self.cells[column] for column in columns)
+        return all(self.cells[column].casefold() in NO_VALUE for column in columns)
 
     def text(self, column: str) -> str:
         if not self.cells[column]:
@@ -34,7 +40,10 @@ class Row:
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        text = self.text(column).replace("\N{MINUS SIGN}", "-")
+        text = unicodedata.normalize("NFKC", self.text(column)).replace("\N{MINUS SIGN}", "-")
+        if grouped := re.fullmatch(GROUPED, text):
+            text = text.replace(grouped["space"] or grouped["mark"], "")
+            return float(text.replace(",", "."))
         separator = r"\." if self.decimal_commas else ","
         if re.fullmatch(rf"-?[1-9]\d{{0,2}}{separator}\d{{3}}", text):
             raise self.error(f"{column} is {text!r}, which may be thousands; write it plainly")

@@ -6,17 +6,22 @@ import numpy as np
 
 from anonymizer.boxes import Floats, around, centres, extents, sizes
 
-MARGIN = 1.36  # A mask's size over its face's, so that it takes in the whole forehead and chin.
-MARGIN_PX = 2.5  # Added on every side: a small face is located less well for its size.
+MARGIN = 1.12  # A mask's size over its face's box.
+FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.
+# Small faces are located less well for their size, so every side also gains a number of pixels.
+PADDING_PX, MOST_PADDING = 13, 0.45
+STEADIED_PADDING_PX = 6  # Enough for a box that is the mean of several frames' sightings.
 NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
 FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.
 CACHED_UP_TO_PIXELS = 100 * 100
 
 
-def mask_around(faces: Floats, margin: float = MARGIN) -> Floats:
+def mask_around(faces: Floats, padding_px: float = PADDING_PX) -> Floats:
     """The box of the ellipse that hides each face."""
-    extent = np.maximum(extents(faces), NARROWEST * sizes(faces)[:, None])
-    return around(centres(faces), extent * margin + 2 * MARGIN_PX)
+    size = sizes(faces)[:, None]
+    extent = np.maximum(extents(faces), NARROWEST * size) * MARGIN
+    extent += 2 * np.minimum(padding_px, MOST_PADDING * size)
+    return around(centres(faces), extent) - size * (0, FOREHEAD, 0, 0)
 
 
 def rim_px(width: int, height: int) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, Pixels, centres, sizes
+from anonymizer.boxes import Boxes, Floats, Pixels, centres, merge, sizes
 from anonymizer.detectors import coding
 from anonymizer.detectors.base import PACKAGE_DATA, Settings, digest
 from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
@@ -19,8 +19,9 @@ from anonymizer.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
 TILE_PX, TILE_MARGIN_PX = 2048, 96  # Tiles bound the memory that a huge picture takes.
-LARGEST_FACE_PX = 90  # That a scanner finds on one pyramid level.
+SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
 CROPS_AT_ONCE = 64
+SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
 
 
 class _Bundled:
@@ -74,8 +75,17 @@ class Coarse(_Scanner):
     name, floor = "coarse", -1.4
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
-        scans = (self.scan(picture.halved(n)).scaled(2**n) for n in self._halvings(picture))
-        return Boxes.join(scans).strongest(OVERLAP)
+        scans = []
+        for halvings in self._halvings(picture):
+            scan = self.scan(picture.halved(halvings))
+            if halvings:  # A face too small for its level is drawn too large; another level has it.
+                scan = scan[sizes(scan.xyxy) > SMALLEST_REDUCED_PX]
+            scans.append(scan.scaled(2**halvings))
+        found = Boxes.join(scans)
+        # A real face shows on neighbouring levels too, so their scores add up as odds do.
+        baseline = 0.8 * math.exp(SHARPNESS * self.floor)
+        xyxy, support = merge(found, np.exp(SHARPNESS * found.scores) - baseline, OVERLAP, OVERLAP)
+        return Boxes.of(xyxy, np.log(support + baseline) / SHARPNESS)
 
     def _halvings(self, picture: Picture) -> Iterator[int]:
         largest = 1.5 * min(picture.width, picture.height)
@@ -103,15 +113,21 @@ class SecondLook(_Bundled):
         return Boxes.join(self._judge(picture, xyxy[at : at + CROPS_AT_ONCE]) for at in starts)
 
     def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
+        first = self._look(picture, xyxy)
+        if not picture.still:
+            return first
+        again = self._look(picture, first.xyxy, mirrored=True)
+        return Boxes((first.xyxy + 2 * again.xyxy) / 3, (first.scores + again.scores) / 2)
+
+    def _look(self, picture: Picture, xyxy: Floats, *, mirrored: bool = False) -> Boxes:
         steps = sizes(xyxy) * CROP_CONTEXT / CROP_PX  # Picture pixels per crop pixel.
         corners = centres(xyxy) - steps[:, None] * CROP_PX / 2
         crops = np.empty((len(xyxy), CROP_PX, CROP_PX, 3), np.uint8)
         for crop, step, (x, y) in zip(crops, steps.tolist(), corners.tolist(), strict=True):
             _cut(picture, x, y, step, crop)
-        answers = self._network(crops)[..., 0, 0]
-        if picture.still:
-            mirrored = self._network(crops[:, :, ::-1])[..., 0, 0]
-            answers = (answers + mirrored * (1, -1, 1, 1, 1)) / 2
+            if mirrored:
+                cv2.flip(crop, 1, crop)
+        answers = self._network(crops)[..., 0, 0] * (1, -1 if mirrored else 1, 1, 1, 1)
         in_crop = coding.decode(answers[:, 1:], np.full(2, CROP_PX / 2))
         return Boxes.of(in_crop * steps[:, None] + np.tile(corners, 2), answers[:, 0])
 

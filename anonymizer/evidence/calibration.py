@@ -41,17 +41,21 @@ class JointWeights(Struct, frozen=True):
     """How far to trust each of a set of detectors, at each of the face sizes in `sizes_px`.
 
     A detector that fires adds `bonus`, plus `gain` times its evidence above its table's lowest,
-    to `prior`. One that is silent adds nothing, so it cannot veto another.
+    to `prior`. One that is silent adds nothing, so it cannot veto another. `company`
+    weighs the likely faces of the same size nearby. Photos are examined more closely than video
+    frames, so each has weights of its own.
     """
 
     detectors: list[str]
+    still: bool
     sizes_px: Annotated[list[Annotated[float, Meta(gt=0)]], Meta(min_length=1)]
     prior: list[Annotated[float, Meta(ge=-1e3, le=1e3)]]
+    company: list[Weight]
     bonus: list[list[Weight]]
     gain: list[list[Weight]]
 
     def __post_init__(self) -> None:
-        rows = [self.prior, *self.bonus, *self.gain]
+        rows = [self.prior, self.company, *self.bonus, *self.gain]
         if (
             {len(self.bonus), len(self.gain)} != {len(self.detectors)}
             or {len(row) for row in rows} != {len(self.sizes_px)}
@@ -75,15 +79,16 @@ class Calibration(Struct, frozen=True, kw_only=True):
     def save(self, path: Path) -> None:
         write_whole(path, msgspec.json.encode(self) + b"\n")
 
-    def weights_for(self, names: Sequence[str]) -> JointWeights | None:
-        return next((w for w in self.joint if set(w.detectors) == set(names)), None)
+    def weights_for(self, names: Sequence[str], *, still: bool) -> JointWeights | None:
+        return next(
+            (w for w in self.joint if (set(w.detectors), w.still) == (set(names), still)), None
+        )
 
     def mismatch(self, detectors: Sequence[Detector]) -> str | None:
         """Why this calibration does not hold for the detectors, or None if it does."""
         names = [detector.name for detector in detectors]
-        if set(names) - set(self.detectors) or (
-            self.rule == "joint" and not self.weights_for(names)
-        ):
+        is_weighed = all(self.weights_for(names, still=still) for still in (True, False))
+        if set(names) - set(self.detectors) or (self.rule == "joint" and not is_weighed):
             return f"it was fitted for {','.join(self.detectors)}, not for {','.join(names)}"
         for detector in detectors:
             fitted, now = self.detectors[detector.name].settings, detector.settings

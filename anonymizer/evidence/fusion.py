@@ -16,10 +16,11 @@ Detections = Mapping[str, Boxes]
 SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
 LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
+LIKELY, MOST_COMPANIONS = 0.1, 300
 
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
-STAKE_SIZES_PX, STAKES = (8, 18, 28, 128), (1, 8, 8, 1)
+STAKE_SIZES_PX, STAKES = (8, 18, 32, 64, 160, 400), (1, 8, 17, 15, 6, 2)
 
 
 class Source:
@@ -59,8 +60,12 @@ class Sightings:
 class Fusion:
     """Dempster's rule over the named detectors, in its additive form."""
 
-    def __init__(self, calibration: Calibration, names: Sequence[str]) -> None:
-        self._joint = calibration.weights_for(names) if calibration.rule == "joint" else None
+    def __init__(
+        self, calibration: Calibration, names: Sequence[str], *, still: bool = True
+    ) -> None:
+        self._joint = (
+            calibration.weights_for(names, still=still) if calibration.rule == "joint" else None
+        )
         order = self._joint.detectors if self._joint else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
@@ -95,16 +100,18 @@ class Fusion:
         return Candidates(outlines, testimony)
 
     def joint_features(self, candidates: Candidates) -> Floats:
-        """What the joint weights multiply: 1, who fired, and how strongly. `(1 + 2 sources, n)`."""
+        """What the joint weights multiply: 1, the company, who fired, and how strongly."""
         above = candidates.testimony - self._lowest
-        return np.vstack([np.ones(above.shape[1]), ~np.isnan(above), np.nan_to_num(above)])
+        constant, fired = np.ones(above.shape[1]), ~np.isnan(above)
+        return np.vstack([constant, _company(candidates), fired, np.nan_to_num(above)])
 
     def log_odds(self, candidates: Candidates) -> Floats:
         if not self._joint:
             silent = np.isnan(candidates.testimony)
             return np.asarray(np.where(silent, self._silence, candidates.testimony).sum(axis=0))
-        weights = np.array([self._joint.prior, *self._joint.bonus, *self._joint.gain])
-        at_size = weights @ size_basis(sizes(candidates.xyxy), self._joint.sizes_px).T
+        joint = self._joint
+        weights = np.array([joint.prior, joint.company, *joint.bonus, *joint.gain])
+        at_size = weights @ size_basis(sizes(candidates.xyxy), joint.sizes_px).T
         return np.asarray((at_size * self.joint_features(candidates)).sum(axis=0))
 
     def __call__(self, found: Detections) -> Sightings:
@@ -117,6 +124,16 @@ class Fusion:
 
 def log_stakes(xyxy: Floats) -> Floats:
     return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(STAKES)
+
+
+def _company(candidates: Candidates) -> Floats:
+    """The log count of likely faces of like size at like height: people stand and sit in rows."""
+    chance = np.nan_to_num(1 / (1 + np.exp(-candidates.testimony))).mean(axis=0) ** 2
+    others = np.argsort(-chance)[: min(np.count_nonzero(chance > LIKELY), MOST_COMPANIONS)]
+    size, (x, y) = sizes(candidates.xyxy)[:, None], centres(candidates.xyxy).T[..., None]
+    across, down = np.abs(x - x[others].T) / size, np.abs(y - y[others].T) / size
+    likeness = np.exp(-3 * np.log(size / size[others].T) ** 2 - down / 1.5)
+    return np.log1p(3 * (likeness * (np.maximum(across, down) > 0.7)) @ chance[others])
 
 
 def _conflict(testimony: Floats) -> Floats:

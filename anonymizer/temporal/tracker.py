@@ -17,7 +17,7 @@ from anonymizer.boxes import (
     paired_iou,
     sizes,
 )
-from anonymizer.cover.shape import mask_around
+from anonymizer.cover.shape import STEADIED_PADDING_PX, mask_around
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.faces import Faces
 from anonymizer.temporal.motion import Motion, Thumbnail
@@ -200,7 +200,7 @@ class Tracker:
         redundant, crossing = _overlaps(xyxy, evidence, seen)
         kept = in_view & ~redundant
         names = self._name(shown[kept], crossing[kept], seen[kept], now.time_s)
-        masks = mask_around(xyxy[kept])
+        masks = mask_around(xyxy[kept], STEADIED_PADDING_PX)
         return Faces.of(names, masks, evidence[kept], here["conflict"][kept], seen[kept], now.shot)
 
     def _name(

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from anonymizer.boxes import Floats, around, centres, extents
+from anonymizer.boxes import Floats, areas, around, centres, extents
 from anonymizer.cover.painter import Painter
-from anonymizer.cover.shape import MARGIN
+from anonymizer.cover.shape import mask_around
 from anonymizer.media.page import Page
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
@@ -51,7 +51,14 @@ class TrueBox:
         return describe(page.samples, portrait.eyes)
 
 
-def residual_recognition(surrogate: Surrogate, errors: Floats, uncovered: Floats) -> dict[str, Any]:
+def default_margin(boxes: Floats) -> float:
+    """The product's masks over these boxes, in the terms of ds."""
+    return float(np.nanmedian(np.sqrt(areas(mask_around(boxes)) / areas(boxes))))
+
+
+def residual_recognition(
+    surrogate: Surrogate, errors: Floats, uncovered: Floats, default: float
+) -> dict[str, Any]:
     """By margin, the points by which clients are accepted more often than impostors are."""
     found = errors[~np.isnan(errors).any(axis=1)]
     bare = 100 * float(uncovered[0] - uncovered[1])
@@ -64,8 +71,8 @@ def residual_recognition(surrogate: Surrogate, errors: Floats, uncovered: Floats
 
     return {
         "uncovered": round(bare, 2),
-        "default_margin": MARGIN,
-        "at_default_margin": {str(f): advantage(MARGIN, f) for f in ERROR_FACTORS},
+        "default_margin": round(default, 2),
+        "at_default_margin": {str(f): advantage(default, f) for f in ERROR_FACTORS},
         "margins": MARGINS.round(2).tolist(),
         "by_error_factor": {str(f): [advantage(m, f) for m in MARGINS] for f in ERROR_FACTORS},
     }

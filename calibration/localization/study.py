@@ -19,7 +19,7 @@ from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
 from calibration.localization.learning import Accesses, Experiment, learn, perturbed_accesses
 from calibration.localization.localizers import EyeTemplate
-from calibration.localization.masks import TrueBox, residual_recognition
+from calibration.localization.masks import TrueBox, default_margin, residual_recognition
 from calibration.localization.measures import perturb, popovici
 from calibration.localization.surrogate import METHODS, Surrogate, verification_error
 from calibration.localization.verifier import Group, World, equal_error_threshold
@@ -78,7 +78,8 @@ def run_study(
     masking, masks_per_photo = true_box.experiment(), math.ceil(per_photo * MASK_ACCESS_SHARE)
     masked = [perturbed_accesses(masking, g, threshold, masks_per_photo, rng) for g in groups]
     mask_surrogate = learn(masking, Accesses.join(masked), rng)
-    mask_errors = true_box.errors_of(np.concatenate([half.bundled_boxes for half in halves]), eyes)
+    boxes = np.concatenate([half.bundled_boxes for half in halves])
+    uncovered = accepted[TRUE_EYES].mean(axis=0)
 
     results = {
         "seed": seed,
@@ -101,7 +102,9 @@ def run_study(
             for name in estimates
         },
         "times_faster_than_verifier": _speed_ups(surrogate, groups[0]),
-        "mask": residual_recognition(mask_surrogate, mask_errors, accepted[TRUE_EYES].mean(axis=0)),
+        "mask": residual_recognition(
+            mask_surrogate, true_box.errors_of(boxes, eyes), uncovered, default_margin(boxes)
+        ),
     }
     surrogate.save(folder / "surrogate.json")
     mask_surrogate.save(folder / "mask-surrogate.json")

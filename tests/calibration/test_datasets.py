@@ -59,6 +59,12 @@ def test_every_layout_gives_the_same_faces(read, name, text):
     assert not len(photos[1].xyxy)
 
 
+@pytest.mark.parametrize("spelling", ["1050.25", "1050,25", "1,050.25", "1.050,25", "1\xa0050,25"])
+def test_numbers_are_read_however_they_are_grouped(read, spelling):
+    photos = read("boxes.csv", f"image;x1;y1;x2;y2\na.jpg;1;2;{spelling};40\nb.jpg;NA;NaN;;")
+    assert [photo.xyxy.tolist() for photo in photos] == [[[1, 2, 1050.25, 40]], []]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
