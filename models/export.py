@@ -27,7 +27,7 @@ from onnxruntime import quantization
 CALIBRATION_BATCHES = 24
 
 
-class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+class _Samples(quantization.CalibrationDataReader):
     def __init__(self, batches: Iterable[Pixels]) -> None:
         self._batches = iter(batches)
 
@@ -97,7 +97,7 @@ def _taking_bytes(model: onnx.ModelProto) -> onnx.ModelProto:
 def export(name: str, corpus_folder: Path, checkpoint: Path, target: Path = PACKAGE_DATA) -> None:
     """Write TARGET/NAME.onnx, and print how far int8 strays from float on fresh crops."""
     network = NETWORKS[name]()
-    network.load_state_dict(torch.load(checkpoint)["weights"])
+    network.load_state_dict(torch.load(checkpoint, "cpu")["weights"])
     samples = samples_for(name, corpus_folder)
     rng = np.random.default_rng(0)
     model = to_int8(network, (samples.batch(rng)[0] for _ in range(CALIBRATION_BATCHES)))

@@ -71,28 +71,35 @@ def _flat(kernel: Tensor) -> Tensor:
 
 
 def train(
-    name: str, corpus_folder: Path, checkpoint: Path, steps: int = 40_000, rate: float = 2e-3
+    name: str,
+    corpus_folder: Path,
+    checkpoint: Path,
+    steps: int = 40_000,
+    rate: float = 2e-3,
+    device: str = "cpu",
 ) -> None:
     """Train until step STEPS. Raising STEPS for a finished checkpoint trains it further."""
     torch.manual_seed(0)
-    network = NETWORKS[name]().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = NETWORKS[name]().to(device, memory_format=torch.channels_last)
     optimiser, done = Optimiser(network, rate), 0
     if checkpoint.exists():
-        saved = torch.load(checkpoint)
+        saved = torch.load(checkpoint, device)
         network.load_state_dict(saved["weights"])
         done = saved["step"]
         for part, state in zip(optimiser.parts, saved.get("optimiser", ()), strict=False):
             part.load_state_dict(state)
     samples = samples_for(name, corpus_folder)
-    total, began = torch.zeros(2), time.monotonic()
+    total, began = torch.zeros(2, device=device), time.monotonic()
     for step in range(done + 1, steps + 1):
         pixels, targets = samples.batch(np.random.default_rng([*name.encode(), step]))
-        rgb = torch.from_numpy(pixels).permute(0, 3, 1, 2).bfloat16().div_(255)
-        with torch.autocast("cpu", torch.bfloat16):
+        rgb = torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).bfloat16().div_(255)
+        with torch.autocast(rgb.device.type, torch.bfloat16):
             predictions = network(rgb).permute(0, 2, 3, 1)
-        loss = losses(predictions.float(), torch.from_numpy(targets), dense=name in FACE_PX)
+        loss = losses(
+            predictions.float(), torch.from_numpy(targets).to(device), dense=name in FACE_PX
+        )
         network.zero_grad()
-        loss.sum().backward()  # type: ignore[no-untyped-call]
+        loss.sum().backward()
         optimiser.step(min((step - done) / WARM_UP_STEPS, 1, (1 - step / steps) / DECAY_SHARE))
         total += loss.detach()
         if step % SAVE_EVERY == 0 or step == steps:
