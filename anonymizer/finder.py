@@ -17,7 +17,7 @@ from anonymizer.temporal.motion import Thumbnail
 from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from anonymizer.threads import map_in_order
 
-JOINT_FLOOR = -5.0  # Fainter sightings are too many to follow.
+JOINT_FLOOR = -4.5  # Fainter sightings are too many to follow.
 
 
 class Frame(Protocol):
@@ -62,7 +62,7 @@ class FaceFinder:
         first_track = 1
         for shot, frame in enumerate(frames):
             found = _united(map(self.ensemble.detect, frame.pictures()))
-            faces = self._in_photos(found).as_faces(first_track, shot)
+            faces = self._in_photos(found).as_faces(frame.size, first_track, shot)
             first_track += len(faces)
             yield frame, faces
 

@@ -24,7 +24,7 @@ from anonymizer.settings import DEFAULT_COST_RATIO
 from calibration.datasets import read_dataset
 from calibration.datasets.listings import read_listing
 from calibration.detections import Examined, examine
-from calibration.exposure import SMALLEST_COUNTED_PX, Exposure, is_exposed, masks_of, painted
+from calibration.exposure import SMALLEST_COUNTED_PX, Exposure, covered_by, is_exposed
 from calibration.fit import fit_calibration
 
 app = typer.Typer()
@@ -41,7 +41,7 @@ DISCOUNT = 0.2
 
 def exposure(examined: Sequence[Examined], seen: Sequence[Sightings], ratio: float) -> Exposure:
     pairs = zip(examined, seen, strict=True)
-    return Exposure.of((p.truth, painted(masks_of(s, ratio), p.shape)) for p, s in pairs)
+    return Exposure.of((p.truth, covered_by(s, ratio, p.shape)) for p, s in pairs)
 
 
 def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Sightings], area: float) -> float:
@@ -138,9 +138,9 @@ def card(wider: Path, cache: Path | None = None) -> None:
     pointed_at = []
     for photo, sightings in zip(examined, seen, strict=True):
         finder = DoubtFinder(DEFAULT_COST_RATIO)
-        finder.step(sightings.as_faces(), 0, photo.shape[::-1])
+        finder.step(sightings.as_faces(photo.shape[::-1]), 0, photo.shape[::-1])
         doubts = np.reshape([doubt.mask for doubt in finder.flush()], (-1, 4))
-        covered, truth = painted(masks_of(sightings, DEFAULT_COST_RATIO), photo.shape), photo.truth
+        covered, truth = covered_by(sightings, DEFAULT_COST_RATIO, photo.shape), photo.truth
         for ellipse, box, doubtful in zip(truth.ellipses, truth.xyxy, truth.doubtful, strict=True):
             if not doubtful and sizes(box) >= SMALLEST_COUNTED_PX and is_exposed(ellipse, covered):
                 middle = centres(box)

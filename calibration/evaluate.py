@@ -14,7 +14,7 @@ from anonymizer.evidence.fusion import Detections, Fusion
 from anonymizer.evidence.mass import should_cover
 from calibration.baseline import BoxMethod
 from calibration.detections import Examined
-from calibration.exposure import Exposure, masks_of, painted
+from calibration.exposure import Exposure, covered_by
 
 COST_RATIOS = np.geomspace(1, 1e5, 201)
 EXPOSURE_RATIOS = (1, 3, 10, 100, 1000)
@@ -46,7 +46,7 @@ def evaluate(
     sightings = [(photo, fusion(photo.found)) for photo in tested_on]
     exposure = {
         str(ratio): Exposure.of(
-            (photo.truth, painted(masks_of(seen, ratio), photo.shape)) for photo, seen in sightings
+            (photo.truth, covered_by(seen, ratio, photo.shape)) for photo, seen in sightings
         ).summary()
         for ratio in EXPOSURE_RATIOS
     }

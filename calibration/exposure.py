@@ -18,8 +18,8 @@ SMALLEST_COUNTED_PX = 20
 SIZE_BANDS_PX = (10, 20, 32, 64, 128, 256)
 
 
-def masks_of(sightings: Sightings, cost_ratio: float) -> list[Mask]:
-    return Decision(cost_ratio).masks(sightings.as_faces(), 0)
+def covered_by(sightings: Sightings, cost_ratio: float, shape: tuple[int, int]) -> Pixels:
+    return painted(Decision(cost_ratio).masks(sightings.as_faces(shape[::-1]), 0), shape)
 
 
 def painted(masks: list[Mask], shape: tuple[int, int]) -> Pixels:

@@ -10,18 +10,28 @@ MARGIN = 1.12  # A mask's size over its face's box.
 FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.
 # Small faces are located less well for their size, so every side also gains a number of pixels.
 PADDING_PX, MOST_PADDING = 13, 0.45
-STEADIED_PADDING_PX = 6  # Enough for a box that is the mean of several frames' sightings.
+STEADIED_PADDING_PX = 7  # Enough for a box that is the mean of several frames' sightings.
 NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
+NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.
 CACHED_UP_TO_PIXELS = 100 * 100
 
 
-def mask_around(faces: Floats, padding_px: float = PADDING_PX) -> Floats:
+def mask_around(
+    faces: Floats, picture_size: tuple[int, int], padding_px: float = PADDING_PX
+) -> Floats:
     """The box of the ellipse that hides each face."""
     size = sizes(faces)[:, None]
     extent = np.maximum(extents(faces), NARROWEST * size) * MARGIN
     extent += 2 * np.minimum(padding_px, MOST_PADDING * size)
-    return around(centres(faces), extent) - size * (0, FOREHEAD, 0, 0)
+    masks = around(centres(faces), extent) - size * (0, FOREHEAD, 0, 0)
+
+    # A face that the edge may have cut gets a mask that is still wide where it meets the edge.
+    gaps = np.hstack([faces[:, :2], picture_size - faces[:, 2:]])
+    nearness = (1 - gaps / (NEAR_EDGE * size)).clip(0, 1)
+    overhang = np.hstack([-masks[:, :2], masks[:, 2:] - picture_size])
+    wanted = OVERHANG * np.tile(np.minimum(extents(masks), picture_size), 2)
+    return masks + nearness * (wanted - overhang).clip(0) * (-1, -1, 1, 1)
 
 
 def rim_px(width: int, height: int) -> int:

@@ -51,10 +51,12 @@ class Sightings:
     evidence: Floats
     conflict: Floats
 
-    def as_faces(self, first_track: int = 1, shot: int = 0) -> Faces:
+    def as_faces(self, picture_size: tuple[int, int], first_track: int = 1, shot: int = 0) -> Faces:
         """For a still picture, where each sighting is a track."""
         tracks = first_track + np.arange(len(self.xyxy))
-        return Faces.of(tracks, mask_around(self.xyxy), self.evidence, self.conflict, shot=shot)
+        return Faces.of(
+            tracks, mask_around(self.xyxy, picture_size), self.evidence, self.conflict, shot=shot
+        )
 
 
 class Fusion:

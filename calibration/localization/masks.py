@@ -51,9 +51,9 @@ class TrueBox:
         return describe(page.samples, portrait.eyes)
 
 
-def default_margin(boxes: Floats) -> float:
+def default_margin(boxes: Floats, picture_size: tuple[int, int]) -> float:
     """The product's masks over these boxes, in the terms of ds."""
-    return float(np.nanmedian(np.sqrt(areas(mask_around(boxes)) / areas(boxes))))
+    return float(np.nanmedian(np.sqrt(areas(mask_around(boxes, picture_size)) / areas(boxes))))
 
 
 def residual_recognition(

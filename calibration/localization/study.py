@@ -103,7 +103,10 @@ def run_study(
         },
         "times_faster_than_verifier": _speed_ups(surrogate, groups[0]),
         "mask": residual_recognition(
-            mask_surrogate, true_box.errors_of(boxes, eyes), uncovered, default_margin(boxes)
+            mask_surrogate,
+            true_box.errors_of(boxes, eyes),
+            uncovered,
+            default_margin(boxes, portraits[0].rgb.shape[1::-1]),
         ),
     }
     surrogate.save(folder / "surrogate.json")

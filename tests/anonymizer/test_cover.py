@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from anonymizer import anonymize_frames
 from anonymizer.cover.canvas import BT709, Canvas, Coding
 from anonymizer.cover.painter import Painter
+from anonymizer.cover.shape import mask_around
 from tests import scenes
 
 STYLES = ["blur", "pixelate", "solid"]
@@ -102,3 +103,8 @@ def test_raising_the_cost_ratio_never_uncovers_a_pixel(fps):
     assert masks[0].any()
     assert not masks[-1].all()
     assert all((higher >= lower).all() for lower, higher in pairwise(masks))
+
+
+def test_a_face_at_the_edge_is_covered_along_its_whole_side():
+    (mask,) = mask_around(np.array([[0.0, 200, 160, 400]]), (640, 640)).round().astype(int)
+    assert footprint(mask.tolist(), (640, 640))[200:400, 0].all()
