@@ -3,14 +3,16 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from anonymizer.boxes import Floats, around, centres, extents, sizes
 
-MARGIN = 1.12  # A mask's size over its face's box.
+MARGIN = 1.08  # A mask's size over its face's box.
 FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.
-# Small faces are located less well for their size, so every side also gains a number of pixels.
-PADDING_PX, MOST_PADDING = 13, 0.45
-STEADIED_PADDING_PX = 7  # Enough for a box that is the mean of several frames' sightings.
+# Small and doubtful faces are located less well, so every side also gains a share of the face's
+# size, up to a number of pixels. That is fewer for a box that is the mean of several frames'.
+SURE_PADDING, DOUBTFUL_PADDING, HALF_SURE_EVIDENCE = 0.1, 0.5, 3.5
+PADDING_PX, STEADIED_PADDING_PX = 14, 8
 NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
 NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.
@@ -18,12 +20,17 @@ CACHED_UP_TO_PIXELS = 100 * 100
 
 
 def mask_around(
-    faces: Floats, picture_size: tuple[int, int], padding_px: float = PADDING_PX
+    faces: Floats,
+    evidence: ArrayLike,
+    picture_size: tuple[int, int],
+    padding_px: float = PADDING_PX,
 ) -> Floats:
     """The box of the ellipse that hides each face."""
     size = sizes(faces)[:, None]
     extent = np.maximum(extents(faces), NARROWEST * size) * MARGIN
-    extent += 2 * np.minimum(padding_px, MOST_PADDING * size)
+    sureness = 1 / (1 + np.exp(HALF_SURE_EVIDENCE - np.reshape(evidence, (-1, 1))))
+    share = DOUBTFUL_PADDING + sureness * (SURE_PADDING - DOUBTFUL_PADDING)
+    extent += 2 * np.minimum(share * size, padding_px)
     masks = around(centres(faces), extent) - size * (0, FOREHEAD, 0, 0)
 
     # A face that the edge may have cut gets a mask that is still wide where it meets the edge.

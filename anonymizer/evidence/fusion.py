@@ -20,7 +20,7 @@ LIKELY, MOST_COMPANIONS = 0.1, 300
 
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
-STAKE_SIZES_PX, STAKES = (8, 18, 32, 64, 160, 400), (1, 8, 17, 15, 6, 2)
+STAKE_SIZES_PX, STAKES = (12, 19, 32, 64, 160, 400), (1.5, 10, 22, 18, 6, 2)
 
 
 class Source:
@@ -55,7 +55,11 @@ class Sightings:
         """For a still picture, where each sighting is a track."""
         tracks = first_track + np.arange(len(self.xyxy))
         return Faces.of(
-            tracks, mask_around(self.xyxy, picture_size), self.evidence, self.conflict, shot=shot
+            tracks,
+            mask_around(self.xyxy, self.evidence, picture_size),
+            self.evidence,
+            self.conflict,
+            shot=shot,
         )
 
 

@@ -43,7 +43,7 @@ def follow(
         path.update(_trace(greys(frames), box, times_ms))
     frames_seen = sorted(path)
     masks = Faces.of(
-        range(len(path)), mask_around(np.array([path[n] for n in frames_seen]), plan.size), 0
+        range(len(path)), mask_around(np.array([path[n] for n in frames_seen]), 0, plan.size), 0
     ).masks
     count = len(frames_seen)
     evidence = [CERTAIN_EVIDENCE * HUNDREDTHS] * count

@@ -200,7 +200,9 @@ class Tracker:
         redundant, crossing = _overlaps(xyxy, evidence, seen)
         kept = in_view & ~redundant
         names = self._name(shown[kept], crossing[kept], seen[kept], now.time_s)
-        masks = mask_around(xyxy[kept], now.thumbnail.picture_size, STEADIED_PADDING_PX)
+        masks = mask_around(
+            xyxy[kept], evidence[kept], now.thumbnail.picture_size, STEADIED_PADDING_PX
+        )
         return Faces.of(names, masks, evidence[kept], here["conflict"][kept], seen[kept], now.shot)
 
     def _name(

@@ -52,8 +52,10 @@ class TrueBox:
 
 
 def default_margin(boxes: Floats, picture_size: tuple[int, int]) -> float:
-    """The product's masks over these boxes, in the terms of ds."""
-    return float(np.nanmedian(np.sqrt(areas(mask_around(boxes, picture_size)) / areas(boxes))))
+    """The product's tightest masks over these boxes, in the terms of ds."""
+    return float(
+        np.nanmedian(np.sqrt(areas(mask_around(boxes, np.inf, picture_size)) / areas(boxes)))
+    )
 
 
 def residual_recognition(

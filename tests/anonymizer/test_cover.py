@@ -106,5 +106,5 @@ def test_raising_the_cost_ratio_never_uncovers_a_pixel(fps):
 
 
 def test_a_face_at_the_edge_is_covered_along_its_whole_side():
-    (mask,) = mask_around(np.array([[0.0, 200, 160, 400]]), (640, 640)).round().astype(int)
+    (mask,) = mask_around(np.array([[0.0, 200, 160, 400]]), 9, (640, 640)).round().astype(int)
     assert footprint(mask.tolist(), (640, 640))[200:400, 0].all()
