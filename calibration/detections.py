@@ -1,6 +1,5 @@
 """Runs detectors over labelled photos, once: results are cached on disk."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from anonymizer.boxes import Boxes
-from anonymizer.detectors.ensemble import Ensemble
+from anonymizer.detectors.base import digest
+from anonymizer.detectors.ensemble import Ensemble, follows
 from anonymizer.media.atomic import writing
 from anonymizer.media.photo import Photo, read_bytes
 from anonymizer.picture import Picture
@@ -28,27 +28,33 @@ class Examined:
 def examine(
     photos: Sequence[LabelledPhoto], ensemble: Ensemble, cache: Path | None, *, still: bool = True
 ) -> list[Examined]:
-    """A cached result is used only for the same bytes, detectors, settings and weights."""
-    setup = json.dumps(
-        [still, *((d.name, dict(d.settings)) for d in ensemble.detectors)], sort_keys=True
-    )
+    """A cached result is used only for the same bytes, settings and weights."""
 
     def one(photo: LabelledPhoto) -> Examined:
         data = read_bytes(photo.path)
-        entry = cache and cache / f"{hashlib.sha256(setup.encode() + data).hexdigest()[:32]}.npz"
-        if entry and entry.exists():
-            with np.load(entry) as saved:
-                tables = [saved[f"arr_{index}"] for index in range(len(ensemble.names))]
-                boxes = [Boxes.of(table[:, :4], table[:, 4]) for table in tables]
-                height, width = saved["shape"].tolist()
-            return Examined(photo, (height, width), dict(zip(ensemble.names, boxes, strict=True)))
         picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb(), still=still)
-        result = Examined(photo, (picture.height, picture.width), ensemble.detect(picture))
-        if entry:
-            tables = [np.column_stack([b.xyxy, b.scores]) for b in result.found.values()]
-            with writing(entry) as partial, partial.open("wb") as file:
-                np.savez(file, *tables, shape=result.shape)
-        return result
+        entries = _entries(cache, data, ensemble, still=still) if cache else {}
+        tables = {name: np.load(path) for name, path in entries.items() if path.exists()}
+        found = {name: Boxes.of(table[:, :4], table[:, 4]) for name, table in tables.items()}
+        if len(found) < len(ensemble.names):
+            found = ensemble.run(picture, found)
+        for name in entries.keys() - tables.keys():
+            with writing(entries[name]) as partial, partial.open("wb") as file:
+                np.save(file, np.column_stack([found[name].xyxy, found[name].scores]))
+        return Examined(
+            photo, (picture.height, picture.width), {n: found[n] for n in ensemble.names}
+        )
 
     results = map_in_order(one, photos, usable_cores())
     return list(tqdm(results, "detecting", len(photos), leave=False, disable=None, unit=" photos"))
+
+
+def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, still: bool) -> dict[str, Path]:
+    """Each detector's file. That of one which follows others depends on their settings too."""
+    settings = {detector.name: dict(detector.settings) for detector in ensemble.detectors}
+    content, paths = digest(photo), {}
+    for detector in ensemble.detectors:
+        inputs = {name: settings.get(name) for name in (detector.name, *follows(detector))}
+        key = json.dumps([content, still, inputs], sort_keys=True)
+        paths[detector.name] = cache / f"{digest(key.encode())[:32]}.npy"
+    return paths

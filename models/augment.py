@@ -58,6 +58,27 @@ def occlude(pixels: Pixels, face: Floats, rng: Generator) -> None:
         pixels[top:bottom, left:right] = shade
 
 
+def abstract(side: int, rng: Generator) -> Pixels:
+    """Soft blobs, waves and grain, as in graphics, bokeh and fabrics. Photos hold too few."""
+    picture = np.full((side, side, 3), rng.uniform(60, 180) + rng.normal(0, 20, 3), np.float32)
+    steps = np.arange(side, dtype=np.float32)
+    # Each of the first three layers may have a channel to itself, which makes skin-coloured ovals.
+    is_rainbow, scale = rng.random() < 0.6, rng.uniform(8, 45)
+    for index in range(4 if is_rainbow else rng.integers(1, 5)):
+        colour, period = rng.normal(0, 1, 3), math.exp(rng.uniform(math.log(3), math.log(50)))
+        if is_rainbow:
+            colour, period = (1.4 * np.eye(3)[index], scale) if index < 3 else (colour / 4, 3)
+        if rng.random() < (0.8 * (index < 3) if is_rainbow else 0.5):
+            across, down = rng.normal(0, 3 / period, 2).astype(np.float32)
+            layer = np.sin(across * steps + down * steps[:, None] + rng.uniform(0, 7))
+        else:
+            cells = rng.normal(0, 0.5, [int(side / period) + 2] * 2).astype(np.float32)
+            layer = cv2.resize(cells, (side, side), interpolation=cv2.INTER_CUBIC)
+            colour = colour if rng.random() < 0.4 or period == scale else np.full(3, colour[0])
+        picture += layer[..., None] * (colour * rng.uniform(25, 80)).astype(np.float32)
+    return picture.clip(0, 255).astype(np.uint8)
+
+
 def lettering(pixels: Pixels, rng: Generator) -> None:
     """Write over a picture. Signs, captions and logos are full of eyes and round outlines."""
     height = int(rng.integers(14, 70))

@@ -20,7 +20,8 @@ Batch = tuple[Pixels, Floats]
 
 TILE_PX = 128
 SCANNED_PX = (7.5, 100)  # Faces outside these sizes are another pyramid level's job.
-LEAST_VISIBLE = 0.3
+LEAST_VISIBLE, ABSTRACT_SHARE = 0.3, 0.15
+GROUND = np.array([0, 1, 0, 0, 0, 0, 0], np.float32)
 COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.6, "mafa": 0.35, "roboflow": 0.35}
 
 
@@ -53,6 +54,9 @@ class ScannerSamples:
         return _mosaics(np.stack(pixels)), _mosaics(np.stack(targets))
 
     def _tile(self, rng: Generator) -> Batch:
+        cells = TILE_PX // CELL_PX
+        if rng.random() < ABSTRACT_SHARE:
+            return augment.abstract(TILE_PX, rng), np.tile(GROUND, (cells, cells, 1))
         if rng.random() < 0.78:
             row = self._faces[np.searchsorted(self._chances, rng.random())]
             photo, face = self._photos[int(row[0])], row[1:]
@@ -71,12 +75,10 @@ class ScannerSamples:
             augment.occlude(pixels, xyxy[0], rng)
         if not len(xyxy) and rng.random() < 0.2:
             augment.lettering(pixels, rng)
-        cells = TILE_PX // CELL_PX
         return augment.spoil(pixels, rng), self._targets(xyxy, ignored).reshape(cells, cells, -1)
 
     def _targets(self, xyxy: Floats, ignored: np.ndarray) -> Floats:
-        targets = np.zeros((len(self._cells), 7), np.float32)
-        targets[:, 1] = 1
+        targets = np.tile(GROUND, (len(self._cells), 1))
         if not len(xyxy):
             return targets
         visible, size = xyxy.clip(0, TILE_PX), sizes(xyxy)
@@ -123,6 +125,8 @@ class SecondLookSamples:
         return np.stack(pixels), np.stack(targets)[:, None, None]
 
     def _crop(self, rng: Generator) -> Batch:
+        if rng.random() < ABSTRACT_SHARE:
+            return augment.abstract(CROP_PX, rng), GROUND
         rows, chances = self._faces if rng.random() < self.FACE_SHARE else self._mistakes
         row = rows[np.searchsorted(chances, rng.random())]
         photo, box = self._photos[int(row[0])], row[1:5]
@@ -135,7 +139,7 @@ class SecondLookSamples:
             augment.occlude(pixels, candidate, rng)
         elif rng.random() < 0.09:
             _cut_by_edge(pixels, rng)
-        target = np.array([0, 1, 0, 0, 0, 0, 0], np.float32)
+        target = GROUND.copy()
         overlaps = iou(candidate[None], xyxy)[0]
         if overlaps.max(initial=0) > self.GROUND_IOU:
             best = overlaps.argmax()

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Boxes, Pixels, around, from_xywh
+from anonymizer.boxes import Boxes, Pixels, around, from_xywh, sizes
 from anonymizer.detectors.base import Settings
 from anonymizer.detectors.download import RemoteModel
 from anonymizer.picture import Picture, pad_to_multiple
@@ -79,7 +79,10 @@ def _at_every_scale(scan: Callable[[Pixels], Boxes], picture: Picture) -> Boxes:
     scans = []
     while True:
         view = picture.halved(halvings)
-        scans.append(scan(pad_to_multiple(view, 32)).scaled(2**halvings))
+        seen = scan(pad_to_multiple(view, 32))
+        if scans:  # Smaller faces are drawn better on the level before.
+            seen = seen[sizes(seen.xyxy) > LARGEST_FACE_PX / 6]
+        scans.append(seen.scaled(2**halvings))
         if min(view.shape[:2]) <= LARGEST_FACE_PX:
             break
         halvings += 2

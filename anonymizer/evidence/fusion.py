@@ -20,7 +20,7 @@ LIKELY, MOST_COMPANIONS = 0.1, 300
 
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
-STAKE_SIZES_PX, STAKES = (12, 19, 32, 64, 160, 400), (1.5, 10, 22, 18, 6, 2)
+STAKE_SIZES_PX, STAKES = (12, 19, 32, 64, 160, 400), (1.5, 10, 20, 11, 4, 1.5)
 
 
 class Source:
@@ -139,7 +139,7 @@ def _company(candidates: Candidates) -> Floats:
     size, (x, y) = sizes(candidates.xyxy)[:, None], centres(candidates.xyxy).T[..., None]
     across, down = np.abs(x - x[others].T) / size, np.abs(y - y[others].T) / size
     likeness = np.exp(-3 * np.log(size / size[others].T) ** 2 - down / 1.5)
-    return np.log1p(3 * (likeness * (np.maximum(across, down) > 0.7)) @ chance[others])
+    return np.log1p((likeness * (np.maximum(across, down) > 0.7)) @ chance[others])
 
 
 def _conflict(testimony: Floats) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 
 from anonymizer.boxes import Floats, around, centres, extents
 
-AGREEMENT_S, AGREEMENT_GAIN = 0.25, 0.55
-LONE_PENALTY = 1.8
+AGREEMENT_S, AGREEMENT_GAIN = 0.25, 0.4
+LONE_PENALTY = 1.6
 HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 17.0, 4.0, 13.0
 STEADY_S = 0.07
 DRIFT_PER_S, MOST_DRIFT = 0.3, 0.2  # Growth of an unseen face's box, as a share of its size.
