@@ -20,7 +20,9 @@ LIKELY, MOST_COMPANIONS = 0.1, 300
 
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
-STAKE_SIZES_PX, STAKES = (12, 19, 32, 64, 160, 400), (1.5, 10, 20, 11, 4, 1.5)
+STAKE_SIZES_PX = (12, 19, 32, 64, 160, 400)
+PHOTO_STAKES = (1.5, 10, 20, 11, 4, 1.5)
+VIDEO_STAKES = (1.5, 10, 19, 4.5, 2.5, 1.2)  # A large face shows clearly on some frame nearby.
 
 
 class Source:
@@ -72,6 +74,7 @@ class Fusion:
         self._joint = (
             calibration.weights_for(names, still=still) if calibration.rule == "joint" else None
         )
+        self._stakes = PHOTO_STAKES if still else VIDEO_STAKES
         order = self._joint.detectors if self._joint else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
@@ -124,12 +127,12 @@ class Fusion:
         candidates = self.candidates(found, by_size=self.is_joint)
         evidence = self.log_odds(candidates)
         if self.is_joint:
-            evidence = evidence + log_stakes(candidates.xyxy)
+            evidence = evidence + log_stakes(candidates.xyxy, self._stakes)
         return Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
 
 
-def log_stakes(xyxy: Floats) -> Floats:
-    return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(STAKES)
+def log_stakes(xyxy: Floats, stakes: Sequence[float] = PHOTO_STAKES) -> Floats:
+    return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(stakes)
 
 
 def _company(candidates: Candidates) -> Floats:
