@@ -21,7 +21,7 @@ LIKELY, MOST_COMPANIONS = 0.1, 300
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
 STAKE_SIZES_PX = (12, 19, 32, 64, 160, 400)
-PHOTO_STAKES = (1.5, 10, 20, 11, 4, 1.5)
+PHOTO_STAKES = (1, 10, 20, 10.5, 2.5, 1)
 VIDEO_STAKES = (1.5, 10, 19, 4.5, 2.5, 1.2)  # A large face shows clearly on some frame nearby.
 
 

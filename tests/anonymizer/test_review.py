@@ -30,6 +30,7 @@ def source(tmp_path):
     pictures = [scenes.picture(LEFT, RIGHT, size=SIZE) for _ in range(FRAMES)]
     for frame, rgb in enumerate(pictures):
         x, y = badge_at(frame)
+        rgb[:, 260:] = 110
         rgb[y - 16 : y + 16, x - 16 : x + 16] = np.tri(32)[..., None] * (40, 230, 40)
     return scenes.write_video(tmp_path / NAME, pictures)
 
