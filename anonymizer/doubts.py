@@ -5,8 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
+from anonymizer.boxes import centres, containing, extents
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import Faces
 
@@ -64,6 +67,7 @@ class DoubtFinder:
             self._choose(time_s)
         self._shot = faces.shot
         faces = faces[should_cover(faces.evidence + NEAR, self._cost_ratio)]
+        faces = faces[~under_other_masks(faces, self._cost_ratio)]
         covered = should_cover(faces.evidence, self._cost_ratio)
         columns = faces.tracks, faces.masks, faces.evidence, faces.conflict, faces.seen, covered
         spans = {}
@@ -121,6 +125,18 @@ class DoubtFinder:
         self._in_shot.append(
             Doubt(round(priority, 3), kind, *times, span.frame, track, (left, top, right, bottom))
         )
+
+
+def under_other_masks(faces: Faces, cost_ratio: float) -> NDArray[np.bool_]:
+    """Which uncovered faces have their middle under another's mask, so need no look."""
+    covered, masks = should_cover(faces.evidence, cost_ratio), faces.masks.astype(float)
+    face, mask = containing(centres(masks), masks[covered])
+    reach = (
+        2 * (centres(masks)[face] - centres(masks[covered])[mask]) / extents(masks[covered])[mask]
+    )
+    hidden = np.zeros(len(faces), bool)
+    hidden[face[np.hypot(*reach.T) < 1]] = True
+    return hidden & ~covered
 
 
 def _priority(doubt: Doubt) -> float:

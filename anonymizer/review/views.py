@@ -9,7 +9,7 @@ import numpy as np
 from anonymizer.boxes import Pixels, around, centres, sizes
 from anonymizer.cover.canvas import Canvas, Coding
 from anonymizer.cover.painter import Mask, Painter
-from anonymizer.doubts import NEAR, Doubt, DoubtFinder
+from anonymizer.doubts import NEAR, Doubt, DoubtFinder, under_other_masks
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import HUNDREDTHS, Faces
 from anonymizer.plan import FilePlan
@@ -46,6 +46,7 @@ def outlines(
 ) -> list[dict[str, Any]]:
     painted = {track for track, _, _ in masks}
     near = should_cover(faces.evidence + OUTLINED_WITHIN, cost_ratio)
+    near &= ~under_other_masks(faces, cost_ratio)
     shown = [
         {"track": t, "box": box, "state": "zone" if square else "covered"}
         for t, box, square in masks
