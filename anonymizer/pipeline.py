@@ -31,7 +31,7 @@ Progress = Callable[[int, int | None], None]
 """Takes how many frames or files are done, and how many are expected."""
 
 LIVE_LOOK_AHEAD_S = 0.4
-QUEUE_DEPTH = 3
+QUEUE_DEPTH = 2
 
 
 @dataclass

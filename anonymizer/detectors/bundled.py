@@ -63,7 +63,7 @@ class Fine(_Scanner):
     """A thin network at full resolution, for small faces."""
 
     name, floor = "fine", -1.2
-    rest_s = 0.06  # The other two examine every frame, down to faces of about 20 px.
+    rest_s = 0.06  # The other two examine every frame, down to faces of about 28 px.
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         return self.scan(picture.rgb).strongest(OVERLAP)

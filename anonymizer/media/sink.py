@@ -102,7 +102,7 @@ class VideoSink:
         encoder.color_range, encoder.colorspace = layout.color_range, layout.colorspace
         encoder.color_primaries, encoder.color_trc = traits.color_primaries, traits.color_trc
         encoder.thread_type = "SLICE" if self._source.live else "AUTO"
-        encoder.thread_count = threads + threads // 2  # As x264 itself would choose.
+        encoder.thread_count = threads
         if encoder.codec.canonical_name == "hevc" and self._output.format.name in ("mp4", "mov"):
             encoder.codec_tag = "hvc1"  # QuickTime refuses the default tag.
         return stream
