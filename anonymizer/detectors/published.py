@@ -76,7 +76,7 @@ def _at_every_scale(scan: Callable[[Pixels], Boxes], picture: Picture) -> Boxes:
     halvings = 0
     while picture.width * picture.height / 4**halvings > LARGEST_VIEW_PIXELS:
         halvings += 1
-    scans = []
+    scans: list[Boxes] = []
     while True:
         view = picture.halved(halvings)
         seen = scan(pad_to_multiple(view, 32))

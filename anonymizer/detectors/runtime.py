@@ -41,7 +41,6 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Whole frames run side by side, which scales better.
         options.enable_mem_pattern = False  # Input sizes vary, and each would keep a plan.
-        options.enable_cpu_mem_arena = False  # It would hold each network's peak for good.
         options.log_severity_level = ERRORS_ONLY
         self._session = onnxruntime.InferenceSession(path, options, [PROVIDERS[wanted]])
         self.device = wanted if PROVIDERS[wanted] in self._session.get_providers() else "cpu"
