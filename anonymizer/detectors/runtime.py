@@ -1,6 +1,7 @@
 """ONNX Runtime, on the device that the user chose."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,15 @@ PROVIDERS = {
 ERRORS_ONLY = 3
 
 
+@cache
+def _share_one_arena() -> None:
+    """Otherwise each network holds on to the most memory that it ever needed."""
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
+
+
 class Network:
     """A bundled network: `(n, height, width, 3)` bytes in, `(n, 5, rows, columns)` out."""
 
@@ -41,6 +51,8 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Whole frames run side by side, which scales better.
         options.enable_mem_pattern = False  # Input sizes vary, and each would keep a plan.
+        _share_one_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
         options.log_severity_level = ERRORS_ONLY
         self._session = onnxruntime.InferenceSession(path, options, [PROVIDERS[wanted]])
         self.device = wanted if PROVIDERS[wanted] in self._session.get_providers() else "cpu"

@@ -23,9 +23,11 @@ from anonymizer.media.integrity import Integrity
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.opening import open_input
 from anonymizer.media.traits import Traits, stated_rate
+from anonymizer.threads import usable_cores
 
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
 CLOSE_PATIENCE_S = 0.5
+MOST_DECODER_THREADS = 4  # Each holds frames of its own, and decoding is seldom the slow stage.
 SAMPLED_FRAMES = 4  # For the summary alone: side data is removed from every frame.
 STILL_PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 PRIVATE_SIDE_DATA = {
@@ -133,6 +135,7 @@ class VideoSource:
         decoder.options = {"max_pixels": str(MOST_VIDEO_PIXELS)}
         # Frame threads add delay, and swallow the frames next to a damaged one.
         decoder.thread_type = "SLICE" if self._salvage else "AUTO"
+        decoder.thread_count = min(usable_cores(), MOST_DECODER_THREADS)
         return stream
 
     def _decode(self) -> Iterator[VideoFrame]:
