@@ -88,28 +88,36 @@ def lettering(pixels: Pixels, rng: Generator) -> None:
     cv2.putText(pixels, text, corner, ink, FONT, height, int(rng.integers(300, 900)))
 
 
+def _streak(rng: Generator) -> Floats:
+    """The kernel of a movement of up to 7 px, in any direction."""
+    angle = rng.uniform(0, math.pi)
+    path = np.linspace(-1, 1, 9)[:, None] * rng.uniform(0.8, 3) * (math.sin(angle), math.cos(angle))
+    down, across = (1 - np.abs(path.T[..., None] - np.arange(-3, 4))).clip(0)
+    return np.asarray(down.T @ across / len(path), np.float32)
+
+
 def spoil(pixels: Pixels, rng: Generator) -> Pixels:
     """Change colour and exposure, and perhaps add blur, combing, noise and compression."""
     grey, dark, soft, streaked, combed, noisy, compressed = rng.random(7)
     saturation = 0 if grey < 0.06 else rng.uniform(0.6, 1.3)
-    gains = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.2 if dark < 0.1 else 0.05, (3, 1)))
+    is_dark = dark < 0.13
+    gains = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.25 if is_dark else 0.05, (3, 1)))
     mix = gains * (saturation * np.eye(3) + (1 - saturation) * TO_GREY)
     image = cv2.transform(pixels, np.column_stack([mix, np.full(3, rng.normal(0, 10))]))
-    if dark < 0.1:
-        curve = RAMP ** rng.uniform(0.8, 1.6) * rng.uniform(0.25, 0.7)
+    if is_dark:
+        curve = RAMP ** rng.uniform(0.8, 1.8) * rng.uniform(0.2, 0.7)
         image = cv2.LUT(image, (255 * curve).astype(np.uint8))
     if soft < 0.12:
         image = cv2.GaussianBlur(image, (7, 7), rng.uniform(0.5, 1.7))
-    elif streaked < 0.12:
-        length = int(rng.choice((3, 3, 5, 7)))
-        image = cv2.blur(image, (length, 1) if rng.random() < 0.6 else (1, length))
+    elif streaked < 0.2:
+        image = cv2.filter2D(image, -1, _streak(rng))
     if combed < 0.02:
         image[::2] = np.roll(image[::2], int(rng.integers(1, 4)), axis=1)
     if noisy < 0.12:
         top, left = rng.integers(0, len(NOISE) - len(image), 2)
         grain = NOISE[top : top + len(image), left : left + len(image)]
         image = cv2.addWeighted(image, 1, grain, rng.uniform(2, 8), 0, dtype=cv2.CV_8U)
-    if compressed < 0.25:
+    if compressed < 0.3:
         _, data = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))))
         return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))
     return np.asarray(image, np.uint8)

@@ -22,6 +22,7 @@ from calibration.datasets.listings import read_fddb
 LEVELS = 5
 FDDB_TRAINING_FOLDS = range(1, 8)
 LONGEST_SIDE = 512  # Of photos outside WIDER FACE, which have few small faces.
+SMALLEST_FACE_PX = 10
 ENOUGH_FACE_PX = 64  # No network sees a face much larger than this, so store no more.
 TEACHER_SURE, TEACHER_SUSPECTS, SECOND_TEACHER_AGREES = 1.5, 0.0, -0.9  # Logits.
 
@@ -34,6 +35,16 @@ class Photo:
     levels: list[Pixels]
     xyxy: Floats
     ignored: NDArray[np.bool_]
+
+    @property
+    def size(self) -> Floats:
+        """Width and height."""
+        return np.array(self.levels[0].shape[1::-1], float)
+
+    @property
+    def faces(self) -> Floats:
+        """Those worth building a sample around."""
+        return self.xyxy[~self.ignored & (sizes(self.xyxy) >= SMALLEST_FACE_PX)]
 
 
 def load(folder: Path) -> list[Photo]:

@@ -15,37 +15,29 @@ from anonymizer.detectors import coding
 from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
 from models import augment
 from models.corpus import Photo
+from models.pools import Pool
 
 Batch = tuple[Pixels, Floats]
 
 TILE_PX = 128
 SCANNED_PX = (7.5, 100)  # Faces outside these sizes are another pyramid level's job.
-LEAST_VISIBLE, ABSTRACT_SHARE = 0.3, 0.15
+LEAST_VISIBLE, ABSTRACT_SHARE, CUT_SHARE = 0.25, 0.1, 0.12
 GROUND = np.array([0, 1, 0, 0, 0, 0, 0], np.float32)
-COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.6, "mafa": 0.35, "roboflow": 0.35}
-
-
-def face_pool(photos: Sequence[Photo]) -> tuple[Floats, Floats]:
-    """Rows `photo, x1, y1, x2, y2`, and cumulative chances that keep crowds from swamping."""
-    rows, weights = [], []
-    for number, photo in enumerate(photos):
-        faces = photo.xyxy[~photo.ignored & (sizes(photo.xyxy) >= 10)]
-        rows.append(np.column_stack([np.full(len(faces), number), faces]))
-        share = COLLECTION_WEIGHTS.get(photo.collection, 0) / max(len(faces), 1) ** 0.35
-        weights.append(share * np.minimum(sizes(faces) / 24, 1) ** 2)
-    chances = np.concatenate(weights).cumsum()
-    return np.vstack(rows), chances / chances[-1]
 
 
 class ScannerSamples:
     """Mosaics of four tiles, so that most cells are far from padding and seams cut faces."""
 
-    MOSAICS = 12
+    MOSAICS, FACE_SHARE, MISTAKE_SHARE = 12, 0.72, 0.2
 
-    def __init__(self, photos: Sequence[Photo], face_px: tuple[float, float]) -> None:
-        self._photos = photos
-        self._log_face_px = np.log(face_px)
-        self._faces, self._chances = face_pool(photos)
+    def __init__(
+        self,
+        photos: Sequence[Photo],
+        faces: Pool,
+        mistakes: Pool | None,
+        face_px: tuple[float, float],
+    ) -> None:
+        self._photos, self._faces, self._mistakes, self._face_px = photos, faces, mistakes, face_px
         steps = (np.arange(TILE_PX // CELL_PX) + 0.5) * CELL_PX
         self._cells = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
 
@@ -57,17 +49,7 @@ class ScannerSamples:
         cells = TILE_PX // CELL_PX
         if rng.random() < ABSTRACT_SHARE:
             return augment.abstract(TILE_PX, rng), np.tile(GROUND, (cells, cells, 1))
-        if rng.random() < 0.78:
-            row = self._faces[np.searchsorted(self._chances, rng.random())]
-            photo, face = self._photos[int(row[0])], row[1:]
-            wanted = math.exp(rng.uniform(*self._log_face_px))
-            zoom = min(wanted / sizes(face), rng.uniform(1.1, 2.2))
-            centre = centres(face) + rng.uniform(-0.38, 0.38, 2) * TILE_PX / zoom
-        else:
-            photo = self._photos[rng.integers(len(self._photos))]
-            shape = np.array(photo.levels[0].shape[1::-1])
-            zoom = math.exp(rng.uniform(math.log(min(TILE_PX / shape.max(), 1)), 0.3))
-            centre = shape / 2 + rng.uniform(-0.5, 0.5, 2) * (shape - TILE_PX / zoom).clip(0)
+        photo, centre, zoom = self._framing(rng)
         pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), TILE_PX, rng)
         seen = areas(xyxy.clip(0, TILE_PX)) > 0
         xyxy, ignored = xyxy[seen], photo.ignored[seen]
@@ -76,6 +58,30 @@ class ScannerSamples:
         if not len(xyxy) and rng.random() < 0.2:
             augment.lettering(pixels, rng)
         return augment.spoil(pixels, rng), self._targets(xyxy, ignored).reshape(cells, cells, -1)
+
+    def _framing(self, rng: Generator) -> tuple[Photo, Floats, float]:
+        """A photo, the tile's centre in it, and the zoom."""
+        kind = rng.random()
+        pool = self._faces if kind < self.FACE_SHARE else self._mistakes
+        if pool is None or kind > self.FACE_SHARE + self.MISTAKE_SHARE:
+            photo = self._photos[rng.integers(len(self._photos))]
+            zoom = math.exp(rng.uniform(math.log(min(TILE_PX / photo.size.max(), 1)), 0.3))
+            return photo, _within(photo, rng.random(2) * photo.size, zoom), zoom
+        photo, box = pool.draw(rng)
+        zoom = math.exp(rng.uniform(*np.log(self._face_px))) / sizes(box)
+        filling = min(0.8 * TILE_PX / photo.size.max(), self._face_px[1] / sizes(box))
+        zoom = min(max(zoom, filling), rng.uniform(1.1, 2.2))
+        centre = centres(box) + rng.uniform(-0.38, 0.38, 2) * TILE_PX / zoom
+        if rng.random() < 0.8:
+            centre = _within(photo, centre, zoom)
+        if rng.random() < CUT_SHARE:
+            axis, to_edge = (
+                rng.integers(2),
+                TILE_PX / 2 / zoom + rng.uniform(-0.25, 0.15) * sizes(box),
+            )
+            inwards = np.sign(photo.size / 2 - centres(box))[axis]
+            centre[axis] = centres(box)[axis] + inwards * to_edge
+        return photo, centre, zoom
 
     def _targets(self, xyxy: Floats, ignored: np.ndarray) -> Floats:
         targets = np.tile(GROUND, (len(self._cells), 1))
@@ -99,6 +105,12 @@ class ScannerSamples:
         return targets
 
 
+def _within(photo: Photo, centre: Floats, zoom: float) -> Floats:
+    """The nearest centre at which a tile wastes the least on what lies outside the photo."""
+    slack = np.abs(photo.size - TILE_PX / zoom) / 2
+    return np.clip(centre, photo.size / 2 - slack, photo.size / 2 + slack)
+
+
 def _mosaics(tiles: np.ndarray) -> np.ndarray:
     _, side, _, channels = tiles.shape
     grid = tiles.reshape(-1, 2, 2, side, side, channels).swapaxes(2, 3)
@@ -111,14 +123,8 @@ class SecondLookSamples:
     CROPS, FACE_SHARE = 128, 0.42
     FACE_IOU, GROUND_IOU = 0.33, 0.15
 
-    def __init__(self, photos: Sequence[Photo], mistakes: Floats) -> None:
-        """`mistakes` has rows `photo, x1, y1, x2, y2, logit`."""
-        self._photos = photos
-        self._faces = face_pool(photos)
-        weights = (
-            np.exp(0.7 * mistakes[:, 5].clip(-5.5, -1)) * sizes(mistakes[:, 1:5]) ** 0.5
-        ).cumsum()
-        self._mistakes = mistakes, weights / weights[-1]
+    def __init__(self, faces: Pool, mistakes: Pool) -> None:
+        self._faces, self._mistakes = faces, mistakes
 
     def batch(self, rng: Generator) -> Batch:
         pixels, targets = zip(*(self._crop(rng) for _ in range(self.CROPS)), strict=True)
@@ -127,9 +133,7 @@ class SecondLookSamples:
     def _crop(self, rng: Generator) -> Batch:
         if rng.random() < ABSTRACT_SHARE:
             return augment.abstract(CROP_PX, rng), GROUND
-        rows, chances = self._faces if rng.random() < self.FACE_SHARE else self._mistakes
-        row = rows[np.searchsorted(chances, rng.random())]
-        photo, box = self._photos[int(row[0])], row[1:5]
+        photo, box = (self._faces if rng.random() < self.FACE_SHARE else self._mistakes).draw(rng)
         size = sizes(box) * math.exp(rng.normal(0, 0.14))
         centre = centres(box) + rng.normal(0, 0.08, 2) * size
         zoom = CROP_PX / (CROP_CONTEXT * size)
@@ -137,7 +141,7 @@ class SecondLookSamples:
         candidate = CROP_PX / 2 + np.array([-0.85, -1, 0.85, 1]) * CROP_PX / CROP_CONTEXT / 2
         if rng.random() < 0.12:
             augment.occlude(pixels, candidate, rng)
-        elif rng.random() < 0.09:
+        elif rng.random() < CUT_SHARE:
             _cut_by_edge(pixels, rng)
         target = GROUND.copy()
         overlaps = iou(candidate[None], xyxy)[0]
@@ -152,4 +156,4 @@ class SecondLookSamples:
 
 
 def _cut_by_edge(pixels: Pixels, rng: Generator) -> None:
-    np.rot90(pixels, int(rng.integers(4)))[: int(rng.uniform(0.2, 0.52) * CROP_PX)] = 0
+    np.rot90(pixels, int(rng.integers(4)))[: int(rng.uniform(0.2, 0.56) * CROP_PX)] = 0

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from anonymizer.detectors import coding
-from models import corpus
+from models import corpus, pools
 from models.networks import NETWORKS
 from models.samples import ScannerSamples, SecondLookSamples
 
@@ -23,9 +23,12 @@ FACE_PX = {"fine": (10, 56), "coarse": (11, 88)}
 
 def samples_for(name: str, folder: Path) -> ScannerSamples | SecondLookSamples:
     photos = corpus.load(folder)
+    faces, mistakes = pools.faces(photos, folder), pools.mistakes(photos, folder)
     if name in FACE_PX:
-        return ScannerSamples(photos, FACE_PX[name])
-    return SecondLookSamples(photos, np.load(folder / "mistakes.npy"))
+        return ScannerSamples(photos, faces, mistakes, FACE_PX[name])
+    if mistakes is None:
+        raise typer.BadParameter(f"{folder} has no mistakes to learn from; run models.mine first")
+    return SecondLookSamples(faces, mistakes)
 
 
 def losses(predictions: Tensor, targets: Tensor, *, dense: bool) -> Tensor:
