@@ -124,7 +124,7 @@ def anonymize_frames(
         raise SettingsError(f"fps must be a positive number or None, not {fps!r}")
     finder = FaceFinder.load(settings)
     pages = (_page(rgb, index, fps) for index, rgb in enumerate(frames))
-    analysed = finder.in_stream(pages, cores_for(settings)) if fps else finder.in_stills(pages)
+    analysed = finder.find(pages, cores_for(settings))
     decision = Decision(settings.cost_ratio or DEFAULT_COST_RATIO)
     painter = Painter(settings.style, settings.rgb)
 

@@ -86,6 +86,11 @@ def around(centre: Floats, extent: Floats) -> Floats:
     return np.concatenate([centre - extent / 2, centre + extent / 2], axis=-1)
 
 
+def enclosing(xyxy: Floats) -> Floats:
+    """The smallest boxes around all those along the first axis."""
+    return np.concatenate([xyxy[..., :2].min(axis=0), xyxy[..., 2:].max(axis=0)], axis=-1)
+
+
 def from_xywh(xywh: ArrayLike) -> Floats:
     corner, extent = np.hsplit(np.asarray(xywh, np.float32).reshape(-1, 4), 2)
     return np.hstack([corner, corner + extent])

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from anonymizer.boxes import centres, containing, extents
+from anonymizer.boxes import centres, containing, extents, paired_iou
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import Faces
 
@@ -17,10 +17,12 @@ Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
 
 PER_SHOT, MOST = 5, 200
 SHOT_S = 10.0  # A longer shot gets its share of doubts again every this many seconds.
-NEAR = 3.0  # Evidence further below the decision than this is no doubt.
+NEAR = 4.0  # Evidence further below the decision than this is no doubt.
 CLASH = 0.5  # Conflict from which the sources count as disagreeing.
 SURE, GAP_S = 2.0, 0.2
-RECOGNISABLE_MASK_PX = 30
+RECOGNISABLE_MASK_PX, PLAIN_MASK_PX = 30, 150
+SAME_PLACE_IOU = 0.3
+MIDDLE_CORNERS = 0.17 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # Shares of a mask.
 GAP_PRIORITY, LOST_PRIORITY = 0.25, 0.4
 
 
@@ -102,7 +104,10 @@ class DoubtFinder:
         self._choose(time_s)
 
     def _choose(self, time_s: float) -> None:
-        chosen = heapq.nlargest(PER_SHOT, self._in_shot, key=_priority)
+        chosen: list[Doubt] = []
+        for doubt in sorted(self._in_shot, key=_priority, reverse=True):
+            if len(chosen) < PER_SHOT and not any(_repeats(doubt, other) for other in chosen):
+                chosen.append(doubt)
         self._best = heapq.nlargest(MOST, self._best + chosen, key=_priority)
         self._in_shot, self._shot_began_s = [], time_s
 
@@ -120,23 +125,32 @@ class DoubtFinder:
             kind, priority = "bridged gap", GAP_PRIORITY * min(length_s, 1)
         else:
             return
-        priority *= min(max(right - left, bottom - top) / RECOGNISABLE_MASK_PX, 1) ** 4
+        # A large face gives more away, and takes more evidence to be covered.
+        side = max(right - left, bottom - top)
+        priority *= min(side / RECOGNISABLE_MASK_PX, 1) ** 4 * min(side / PLAIN_MASK_PX, 1) ** 0.5
         times = round(span.start_s, 3), round(span.end_s, 3)
         self._in_shot.append(
-            Doubt(round(priority, 3), kind, *times, span.frame, track, (left, top, right, bottom))
+            Doubt(round(priority, 4), kind, *times, span.frame, track, (left, top, right, bottom))
         )
 
 
 def under_other_masks(faces: Faces, cost_ratio: float) -> NDArray[np.bool_]:
-    """Which uncovered faces have their middle under another's mask, so need no look."""
+    """Which uncovered faces have all of their middle under others' masks, so need no look."""
     covered, masks = should_cover(faces.evidence, cost_ratio), faces.masks.astype(float)
-    face, mask = containing(centres(masks), masks[covered])
-    reach = (
-        2 * (centres(masks)[face] - centres(masks[covered])[mask]) / extents(masks[covered])[mask]
-    )
-    hidden = np.zeros(len(faces), bool)
-    hidden[face[np.hypot(*reach.T) < 1]] = True
-    return hidden & ~covered
+    points = (centres(masks) + MIDDLE_CORNERS[:, None] * extents(masks)).reshape(-1, 2)
+    point, mask = containing(points, covers := masks[covered])
+    reach = 2 * (points[point] - centres(covers)[mask]) / extents(covers)[mask]
+    hidden = np.zeros(len(points), bool)
+    hidden[point[np.hypot(*reach.T) < 1]] = True
+    return np.asarray(hidden.reshape(len(MIDDLE_CORNERS), -1).all(axis=0) & ~covered)
+
+
+def _repeats(doubt: Doubt, other: Doubt) -> bool:
+    """Whether both would send the operator to the same face."""
+    if doubt.track == other.track:
+        return doubt.kind == other.kind != "bridged gap"
+    at_once = doubt.start_s <= other.end_s and other.start_s <= doubt.end_s
+    return at_once and bool(paired_iou(np.array(doubt.mask), np.array(other.mask)) > SAME_PLACE_IOU)
 
 
 def _priority(doubt: Doubt) -> float:

@@ -1,44 +1,24 @@
 """The middle of the chain: detect, calibrate, fuse, and carry through time."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterable
-from typing import Protocol, Self, TypeVar
+from functools import partial
+from itertools import groupby
+from typing import Any, Self
 
-from anonymizer.boxes import Boxes, Pixels
-from anonymizer.cover.canvas import Canvas
+from anonymizer.boxes import Boxes
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.calibration import Calibration, calibration_for
 from anonymizer.evidence.fusion import Detections, Fusion
 from anonymizer.faces import Faces
+from anonymizer.frame import AnyFrame
 from anonymizer.picture import Picture
 from anonymizer.settings import Settings
-from anonymizer.temporal.detection import StreamDetection, View
-from anonymizer.temporal.motion import Thumbnail
+from anonymizer.temporal.schedule import Turn, schedule
 from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from anonymizer.threads import map_in_order
 
 JOINT_FLOOR = -4.5  # Fainter sightings are too many to follow.
-
-
-class Frame(Protocol):
-    """One upright picture of a video or a photo."""
-
-    @property
-    def time_s(self) -> float: ...
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Width and height as displayed, which are the pixels that boxes are measured in."""
-
-    def rgb(self) -> Pixels: ...
-
-    def pictures(self) -> list[Picture]:
-        """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
-
-    def canvas(self) -> Canvas: ...
-
-
-AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
 class FaceFinder:
@@ -52,10 +32,21 @@ class FaceFinder:
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
-        ensemble = Ensemble(settings.detectors, settings.models, settings.device)
+        tables = Calibration.load(settings.calibration).detectors if settings.calibration else {}
+        fitted = {name: table.settings for name, table in tables.items()}
+        ensemble = Ensemble(settings.detectors, settings.models, settings.device, fitted)
         return cls(ensemble, calibration_for(ensemble.detectors, settings.calibration))
 
-    def in_stills(
+    def find(
+        self, frames: Iterable[AnyFrame], cores: int = 1, look_ahead_s: float = LOOK_AHEAD_S
+    ) -> Generator[tuple[AnyFrame, Faces], None, None]:
+        """Every frame in order, with its faces. Those of a stream lag by `look_ahead_s`."""
+        workers = cores // 2 + 1  # The rest are left for decoding and encoding.
+        in_stream = partial(self._in_stream, workers=workers, look_ahead_s=look_ahead_s)
+        for still, run in groupby(frames, lambda frame: frame.still):
+            yield from (self._in_stills if still else in_stream)(run)
+
+    def _in_stills(
         self, frames: Iterable[AnyFrame]
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         """Each frame is a shot of its own."""
@@ -66,24 +57,24 @@ class FaceFinder:
             first_track += len(faces)
             yield frame, faces
 
-    def in_stream(
-        self, frames: Iterable[AnyFrame], workers: int = 1, look_ahead_s: float = LOOK_AHEAD_S
+    def _in_stream(
+        self, frames: Iterable[AnyFrame], workers: int, look_ahead_s: float
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
-        """Every frame in order, each once the `look_ahead_s` after it has been examined too."""
         tracker, waiting = Tracker(self._floor, look_ahead_s), deque[AnyFrame]()
-        detection = StreamDetection(self.ensemble)
+        memories = defaultdict[int, dict[str, Any]](dict)
 
-        def examine(turn: tuple[AnyFrame, set[str]]) -> tuple[AnyFrame, list[View], Thumbnail]:
-            frame, resting = turn
-            views = [detection.begin(picture, resting) for picture in frame.pictures()]
-            return frame, views, Thumbnail.of(views[0][0])
+        def scan(turn: Turn[AnyFrame]) -> tuple[Turn[AnyFrame], list[tuple[Picture, Detections]]]:
+            pictures = turn.frame.pictures() if turn.examine else []
+            return turn, [(picture, self.ensemble.lead(picture)) for picture in pictures]
 
-        turns = ((frame, detection.resting_at(frame.time_s)) for frame in frames)
-        for frame, views, thumbnail in map_in_order(examine, turns, workers):
-            waiting.append(frame)
-            motion = tracker.advance(frame.time_s, thumbnail)
-            found = _united(detection.complete(views, motion))
-            for faces in tracker.observe(self._in_video(found)):
+        for turn, scans in map_in_order(scan, schedule(frames, self.ensemble.rest_s), workers):
+            waiting.append(turn.frame)
+            found = []
+            for view, (picture, led) in enumerate(scans):
+                picture.memory = memories[view]
+                found.append(self.ensemble.detect(picture, led))
+            sightings = self._in_video(_united(found)) if found else None
+            for faces in tracker.step(turn.frame.time_s, turn.thumbnail, turn.motion, sightings):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():
             yield waiting.popleft(), faces

@@ -14,7 +14,8 @@ from anonymizer.decision import Decision
 from anonymizer.doubts import DoubtFinder
 from anonymizer.errors import InputError, InterruptedRunError, OutputError
 from anonymizer.faces import Faces
-from anonymizer.finder import AnyFrame, FaceFinder
+from anonymizer.finder import FaceFinder
+from anonymizer.frame import AnyFrame
 from anonymizer.jobs import Job
 from anonymizer.media import photo
 from anonymizer.media.atomic import require_absent, write_whole, writing
@@ -80,7 +81,7 @@ class Pipeline:
         kind = picture.format if target == STANDARD_STREAM else PHOTO_FORMATS.get(suffix_of(target))
         if kind is None:
             raise _wrong_ending(self.job, "photo", PHOTO_FORMATS)
-        analysed = self._analysed(picture.pages, still=picture.pages[0].still)
+        analysed = self._analysed(picture.pages)
         for _ in self._covered(analysed, len(picture.pages)):
             self._require_not_stopped()
         encoded, keep_tags = io.BytesIO(), self.settings.keep_metadata
@@ -138,7 +139,7 @@ class Pipeline:
         def analysis() -> Generator[tuple[AnyFrame, Faces], None, None]:
             frames = in_background(decoded, depth, lambda: unwanted.is_set() or self.stop.is_set())
             with closing(frames):
-                yield from self._analysed(frames, look_ahead_s=look_ahead_s)
+                yield from self._analysed(frames, look_ahead_s)
 
         with closing(in_background(analysis(), depth)) as analysed:
             try:
@@ -155,13 +156,11 @@ class Pipeline:
         return MUXERS[suffix_of(self.job.target)]
 
     def _analysed(
-        self, frames: Iterable[AnyFrame], *, still: bool = False, look_ahead_s: float = LOOK_AHEAD_S
+        self, frames: Iterable[AnyFrame], look_ahead_s: float = LOOK_AHEAD_S
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         if isinstance(self.origin, FilePlan):
             return self._planned(frames, self.origin)
-        if still:
-            return self.origin.in_stills(frames)
-        return self.origin.in_stream(frames, self.cores // 2 + 1, look_ahead_s)
+        return self.origin.find(frames, self.cores, look_ahead_s)
 
     def _planned(
         self, frames: Iterable[AnyFrame], plan: FilePlan

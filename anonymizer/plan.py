@@ -203,14 +203,17 @@ class Recorder:
         self._rows, self._size, self._shot = array("i"), (0, 0), 0
         self._times_ms: list[int] = []
         self._cuts: list[int] = []
+        self._start_s = 0.0
 
     def step(self, faces: Faces, time_s: float, size: tuple[int, int]) -> None:
         frame = len(self._times_ms)
+        if not frame:
+            self._start_s = time_s
         if faces.shot != self._shot:
             self._cuts.append(frame)
         self._shot, self._size = faces.shot, max(size, self._size)
         self._rows.frombytes(np.insert(faces.rows, 0, frame, axis=1).tobytes())
-        self._times_ms.append(round(1000 * time_s))
+        self._times_ms.append(round(1000 * (time_s - self._start_s)))
 
     def finish(self, name: str, source: Path) -> FilePlan:
         rows = np.frombuffer(self._rows, np.int32).reshape(-1, 1 + len(COLUMNS))

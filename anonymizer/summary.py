@@ -7,7 +7,7 @@ from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.report import FileReport, Report
 
 LISTED = 5
-NOTEWORTHY_PRIORITY = 0.2
+NOTEWORTHY_PRIORITY = 0.15
 
 
 def summarise(report: Report) -> Iterator[str]:

@@ -10,8 +10,8 @@ import typer
 from anonymizer import anonymize
 from anonymizer.boxes import extents
 from anonymizer.detectors.published import CenterFace
+from anonymizer.media.frames import open_frames
 from anonymizer.plan import Plan
-from anonymizer.review.footage import open_frames
 from calibration.datasets.photo import LabelledPhoto
 from calibration.exposure import SMALLEST_COUNTED_PX, is_exposed, painted
 

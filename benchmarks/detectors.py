@@ -18,8 +18,8 @@ from anonymizer.evidence.calibration import calibration_for
 from anonymizer.evidence.fusion import Candidates, Detections, Fusion, Sightings, log_stakes
 from anonymizer.evidence.mass import evidence_of
 from anonymizer.finder import FaceFinder
+from anonymizer.media.frames import open_frames
 from anonymizer.picture import Picture
-from anonymizer.review.footage import open_frames
 from anonymizer.settings import DEFAULT_COST_RATIO
 from calibration.datasets import read_dataset
 from calibration.datasets.listings import read_listing
@@ -73,7 +73,7 @@ def cost(clip: Path) -> None:
     for detector in ensemble.detectors:
         detector.detect = timed(detector)  # type: ignore[method-assign]
     finder = FaceFinder(ensemble, calibration_for(ensemble.detectors, None))
-    frames = sum(1 for _ in finder.in_stream(open_frames(clip, salvage=False)))
+    frames = sum(1 for _ in finder.find(open_frames(clip, salvage=False)))
     print({name: round(total / frames / 1e6, 1) for name, total in spent.items()})
 
 

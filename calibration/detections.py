@@ -37,7 +37,7 @@ def examine(
         tables = {name: np.load(path) for name, path in entries.items() if path.exists()}
         found = {name: Boxes.of(table[:, :4], table[:, 4]) for name, table in tables.items()}
         if len(found) < len(ensemble.names):
-            found = ensemble.run(picture, found)
+            found = ensemble.detect(picture, found)
         for name in entries.keys() - tables.keys():
             with writing(entries[name]) as partial, partial.open("wb") as file:
                 np.save(file, np.column_stack([found[name].xyxy, found[name].scores]))

@@ -11,13 +11,13 @@ import numpy as np
 import onnx
 import torch
 import typer
-from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
 from anonymizer.boxes import Pixels
 from anonymizer.detectors.base import PACKAGE_DATA
 from anonymizer.detectors.runtime import Network
 from models.networks import NETWORKS
+from models.stem import fold_stem
 from models.train import samples_for
 
 # isort: split
@@ -59,39 +59,7 @@ def to_int8(network: nn.Module, batches: Iterable[Pixels]) -> onnx.ModelProto:
             reduce_range=True,  # 8-bit weights saturate on x86 processors without VNNI.
             extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
         )
-        return _taking_bytes(onnx.load(rounded))
-
-
-def _taking_bytes(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Feed `(n, height, width, 3)` bytes straight to the first convolution.
-
-    Three channels are too few for the fast int8 kernels. So each run of pixels that the stem
-    strides over is read as one pixel of more channels, which moves no data.
-    """
-    graph = model.graph
-    tensors = {tensor.name: tensor for tensor in graph.initializer}
-    producers = {node.output[0]: node for node in graph.node}
-    quantize = next(node for node in graph.node if "rgb" in node.input)
-    if not np.isclose(numpy_helper.to_array(tensors[quantize.input[1]]), 1 / 255):
-        raise ValueError("the sample crops must span black to white")
-
-    stem = next(node for node in graph.node if node.op_type == "Conv")
-    layout = {attribute.name: attribute.ints for attribute in stem.attribute}
-    kernel = tensors[producers[stem.input[1]].input[0]]
-    run = layout["strides"][1] if layout["strides"] == layout["kernel_shape"] else 1
-    if run > 1:
-        folded = numpy_helper.to_array(kernel).transpose(0, 3, 1, 2).reshape(-1, 3 * run, run, 1)
-        kernel.CopyFrom(numpy_helper.from_array(folded, kernel.name))
-        layout["strides"][1] = layout["kernel_shape"][1] = 1
-
-    graph.initializer.append(numpy_helper.from_array(np.array([0, 0, -1, 3 * run]), "run_shape"))
-    quantize.CopyFrom(helper.make_node("Transpose", ["runs"], quantize.output, perm=[0, 3, 1, 2]))
-    graph.node.insert(0, helper.make_node("Reshape", ["rgb", "run_shape"], ["runs"]))
-    graph.input[0].CopyFrom(
-        helper.make_tensor_value_info("rgb", TensorProto.UINT8, ["n", "h", "w", 3])
-    )
-    del graph.value_info[:]
-    return model
+        return fold_stem(onnx.load(rounded))
 
 
 def export(name: str, corpus_folder: Path, checkpoint: Path, target: Path = PACKAGE_DATA) -> None:

@@ -56,9 +56,10 @@ def stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:
 
 def _stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:
     def squared_reach(length: int) -> Floats:
-        steps = np.arange(-rim, length + rim, dtype=np.float32)
-        nearest_edge = np.abs(steps + (1 - length) / 2) - 0.5
-        return np.asarray(np.square(nearest_edge.clip(0) * 2 / length))
+        """From the outside to the middle; the other half mirrors it."""
+        steps = np.arange(-rim, (length + 1) // 2, dtype=np.float32)
+        nearest_edge = np.maximum((length - 2) / 2 - steps, 0)
+        return np.asarray(np.square(nearest_edge * 2 / length))
 
     reach = squared_reach(height)[:, None] + (squared_reach(width) - 1)
     if rim:
@@ -67,6 +68,8 @@ def _stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:
         picture *= picture * (3 - 2 * picture)
     else:
         picture = (reach > 0).astype(np.float32)
+    picture = np.hstack([picture, picture[:, : width // 2 + rim][:, ::-1]])
+    picture = np.vstack([picture, picture[: height // 2 + rim][::-1]])
     return 1 - picture, picture
 
 

@@ -19,8 +19,8 @@ class Detector(Protocol):
     Three attributes are optional. `reentrant = True` lets several threads call `detect` at once.
     `follows` names the detectors whose boxes it reads, at least one of which must run before it.
     Such a detector sees a stream's frames in order; any other may see them in any order.
-    `rest_s` lets it sit out the frames for that long after each scan, within a shot; its last
-    boxes then stand in, moved along with the picture.
+    `rest_s` lets frames that show nothing new go unexamined for that long, if every detector in
+    use allows it.
     """
 
     @property

@@ -1,10 +1,10 @@
 """The project's own networks: two scanners, and a second look at what they find."""
 
+import logging
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -22,15 +22,24 @@ TILE_PX, TILE_MARGIN_PX = 2048, 96  # Tiles bound the memory that a huge picture
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
 CROPS_AT_ONCE = 64
 SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
+EARLIER_NETWORKS = PACKAGE_DATA / "earlier"
+
+logger = logging.getLogger(__name__)
 
 
 class _Bundled:
     name: str
     floor: float
     reentrant = True
+    rest_s = 0.09  # Every third frame at 24 to 30 a second.
 
-    def __init__(self, device: str = "auto", weights: Path = PACKAGE_DATA) -> None:
-        path = weights / f"{self.name}.onnx"
+    def __init__(self, device: str = "auto", fitted: Mapping[str, Settings] = {}) -> None:
+        path, wanted = PACKAGE_DATA / f"{self.name}.onnx", fitted.get(self.name, {})
+        # A user's calibration holds only for its own weights, so every released network is kept.
+        for earlier in EARLIER_NETWORKS.glob(f"*/{path.name}") if wanted else ():
+            if digest(earlier.read_bytes()) == wanted.get("weights"):
+                logger.warning("Using the earlier %s; fit the calibration again to gain", self.name)
+                path = earlier
         self.settings: Settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
         self._network = Network(path, device)
         self.device = self._network.device
@@ -63,7 +72,6 @@ class Fine(_Scanner):
     """A thin network at full resolution, for small faces."""
 
     name, floor = "fine", -1.2
-    rest_s = 0.06  # The other two examine every frame, down to faces of about 28 px.
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         return self.scan(picture.rgb).strongest(OVERLAP)

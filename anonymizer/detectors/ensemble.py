@@ -1,7 +1,7 @@
 """Turns a user's choice of detectors into a set that runs together."""
 
 import pkgutil
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from threading import Lock
@@ -9,7 +9,7 @@ from threading import Lock
 import numpy as np
 
 from anonymizer.boxes import Boxes, extents, sizes
-from anonymizer.detectors.base import Detector
+from anonymizer.detectors.base import Detector, Settings
 from anonymizer.detectors.bundled import Coarse, Fine, SecondLook
 from anonymizer.detectors.classic import Haar, Hog, Lbp
 from anonymizer.detectors.published import CenterFace, YuNet
@@ -27,7 +27,8 @@ PRESETS = {
 class Ensemble:
     """`choice` is comma-separated names, or a sequence of names and detectors.
 
-    A name is a preset, a built-in detector, or `module:factory` for a plug-in.
+    A name is a preset, a built-in detector, or `module:factory` for a plug-in. `fitted` has
+    the settings that a calibration was made for, which may name an earlier release's networks.
     """
 
     def __init__(
@@ -35,11 +36,12 @@ class Ensemble:
         choice: str | Sequence[str | Detector],
         models: Path | None = None,
         device: str = "auto",
+        fitted: Mapping[str, Settings] = {},
     ) -> None:
         built_in: dict[str, Callable[[], Detector]] = {
-            "fine": lambda: Fine(device),
-            "coarse": lambda: Coarse(device),
-            "second-look": lambda: SecondLook(device),
+            "fine": lambda: Fine(device, fitted),
+            "coarse": lambda: Coarse(device, fitted),
+            "second-look": lambda: SecondLook(device, fitted),
             "haar": Haar,
             "lbp": Lbp,
             "hog": Hog,
@@ -69,22 +71,26 @@ class Ensemble:
         self.device = max(devices, key=lambda name: name != "cpu")
         if device not in ("auto", self.device):
             raise DetectorError(f"{','.join(self.names)} cannot run on device {device!r}")
+        self.rest_s: float = min(getattr(detector, "rest_s", 0) for detector in self.detectors)
         self._locks = [
             nullcontext() if getattr(detector, "reentrant", False) else Lock()
             for detector in self.detectors
         ]
 
-    def detect(self, picture: Picture) -> dict[str, Boxes]:
-        """Each detector's boxes. Safe to call from several threads."""
-        return self.run(picture, {})
+    def detect(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
+        """Each detector's boxes, unless `known` already. Safe to call from several threads."""
+        return self._run(picture, known, self.names)
 
-    def run(
-        self, picture: Picture, earlier: Mapping[str, Boxes], leaving: Collection[str] = ()
+    def lead(self, picture: Picture) -> dict[str, Boxes]:
+        """The boxes of the detectors that follow no other, and so take frames in any order."""
+        return self._run(picture, {}, [d.name for d in self.detectors if not follows(d)])
+
+    def _run(
+        self, picture: Picture, known: Mapping[str, Boxes], names: Sequence[str]
     ) -> dict[str, Boxes]:
-        """Add to `earlier` the boxes of the detectors that it lacks, except for `leaving`."""
-        found = dict(earlier)
+        found = dict(known)
         for detector, lock in zip(self.detectors, self._locks, strict=True):
-            if detector.name in found or detector.name in leaving:
+            if detector.name in found or detector.name not in names:
                 continue
             with lock:
                 result = detector.detect(picture, found)

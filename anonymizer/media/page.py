@@ -50,6 +50,10 @@ class Page:
             return Image.frombytes("CMYK", self.size, samples.tobytes())
         return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
 
+    def grey(self) -> Pixels:
+        greys = [picture.grey for picture in self.pictures()]
+        return np.asarray(cv2.addWeighted(greys[0], 0.5, greys[-1], 0.5, 0), np.uint8)
+
     def pictures(self) -> list[Picture]:
         views = [self.rgb()]
         if self.mode.endswith("A") and (alpha := self.eight_bit()[..., -1]).min() < 255:

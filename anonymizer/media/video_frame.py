@@ -95,6 +95,8 @@ class Layout:
 
 
 class VideoFrame:
+    still = False
+
     def __init__(self, native: av.VideoFrame, layout: Layout) -> None:
         self.native, self._layout = native, layout
         self.time_s, self.size = native.time, layout.displayed
@@ -104,6 +106,12 @@ class VideoFrame:
         return np.asarray(
             self.native.to_ndarray(format="rgb24", width=width, height=height, threads=1), np.uint8
         )
+
+    def grey(self) -> Pixels:
+        """Luma, or the green of RGB."""
+        samples, peak = self._planes()[0][..., 0], self._layout.coding.peak
+        narrow = samples if peak < 256 else cv2.convertScaleAbs(samples, alpha=255 / peak)
+        return np.asarray(narrow, np.uint8)
 
     def pictures(self) -> list[Picture]:
         # OpenCV is four times as fast, and detectors do not mind that it assumes BT.601.
@@ -115,9 +123,12 @@ class VideoFrame:
 
     def canvas(self) -> Canvas:
         self.native.make_writable()  # The decoder predicts later frames from these very samples.
-        sample = np.dtype("u1" if self._layout.coding.peak < 256 else "<u2")
-        planes = [_samples(plane, sample) for plane in self.native.planes]
+        planes = self._planes()
         return Canvas(planes[:3], self._layout.coding, *self.size, *planes[3:])
+
+    def _planes(self) -> list[Samples]:
+        sample = np.dtype("u1" if self._layout.coding.peak < 256 else "<u2")
+        return [_samples(plane, sample) for plane in self.native.planes]
 
 
 def _samples(plane: VideoPlane, sample: np.dtype) -> Samples:

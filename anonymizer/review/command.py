@@ -6,7 +6,6 @@ import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -17,10 +16,9 @@ from anonymizer.errors import AnonymizerError, InputError, InterruptedRunError, 
 from anonymizer.finder import FaceFinder
 from anonymizer.jobs import Job, list_jobs
 from anonymizer.media.atomic import require_absent
-from anonymizer.media.page import Page
+from anonymizer.media.frames import open_frames
 from anonymizer.plan import FilePlan, Plan, Recorder
 from anonymizer.report import Report
-from anonymizer.review.footage import open_frames
 from anonymizer.review.session import Session
 from anonymizer.settings import DEFAULT_COST_RATIO, Settings
 from anonymizer.terminal import progress_bar, say
@@ -95,14 +93,9 @@ def open_session(
 
 def _analyse(job: Job, finder: FaceFinder, settings: Settings) -> FilePlan:
     frames, recorder = open_frames(Path(job.source), salvage=settings.salvage), Recorder()
-    first = next(frames)
-    if isinstance(first, Page) and first.still:
-        analysed = finder.in_stills(chain([first], frames))
-    else:
-        analysed = finder.in_stream(chain([first], frames), cores_for(settings))
     with progress_bar("frames analysed") as progress:
-        for done, (frame, faces) in enumerate(analysed, 1):
-            recorder.step(faces, frame.time_s - first.time_s, frame.size)
+        for done, (frame, faces) in enumerate(finder.find(frames, cores_for(settings)), 1):
+            recorder.step(faces, frame.time_s, frame.size)
             progress(done, None)
     return recorder.finish(job.name, Path(job.source))
 

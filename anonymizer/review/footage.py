@@ -2,33 +2,22 @@
 
 from bisect import bisect_left
 from collections import OrderedDict
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from threading import Lock
 
 from anonymizer.boxes import Pixels
 from anonymizer.errors import InputError
-from anonymizer.finder import Frame
+from anonymizer.frame import Frame
 from anonymizer.media import photo
+from anonymizer.media.frames import open_frames
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.source import VideoSource
-from anonymizer.media.video_frame import Layout
 
 CACHE_BYTES = 200_000_000
 SEEK_BEYOND_FRAMES = 90
 CACHED_BEHIND = 12  # So that stepping backwards does not seek at every step.
 TIMELINE_TOLERANCE_S = 0.5
-
-
-def open_frames(path: Path, *, salvage: bool, from_s: float = 0) -> Generator[Frame, None, None]:
-    """A photo's pages or a video's frames. `from_s` seeks to a key frame at or before that time."""
-    if photo.is_photo(path):
-        yield from photo.Photo.read(photo.read_bytes(path), str(path), salvage=salvage).pages
-        return
-    with VideoSource(path, Inventory(), salvage=salvage, keep_sound=False) as source:
-        if from_s:
-            source.seek(from_s)
-        yield from Layout(source.traits, "yuv420p").conform(source.frames())
 
 
 class Footage:

@@ -9,14 +9,14 @@ import numpy as np
 from anonymizer.boxes import Pixels, around, centres, sizes
 from anonymizer.cover.canvas import Canvas, Coding
 from anonymizer.cover.painter import Mask, Painter
-from anonymizer.doubts import NEAR, Doubt, DoubtFinder, under_other_masks
+from anonymizer.doubts import Doubt, DoubtFinder, under_other_masks
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import HUNDREDTHS, Faces
 from anonymizer.plan import FilePlan
 from anonymizer.settings import Settings
 
 LONGEST_SIDE_PX, THUMBNAIL_PX = 1920, 96
-OUTLINED_WITHIN = NEAR / 2  # Fainter near misses would only clutter the picture.
+OUTLINED_WITHIN = 1.5  # Fainter near misses would only clutter the picture.
 
 
 def track_summaries(plan: FilePlan) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """How the picture moves from one frame to the next, and whether it is the same scene at all."""
 
+import math
 import threading
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +9,11 @@ import cv2
 import numpy as np
 
 from anonymizer.boxes import Floats, Pixels
-from anonymizer.picture import Picture
+from anonymizer.picture import halve
 
 THUMBNAIL_PIXELS = 256 * 144
 SAME_SCENE_LIKENESS = 0.55
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 _per_thread = threading.local()
 
 
@@ -23,15 +25,16 @@ class Thumbnail:
     picture_size: tuple[int, int]
 
     @classmethod
-    def of(cls, picture: Picture) -> Self:
-        reduction = max((picture.width * picture.height / THUMBNAIL_PIXELS) ** 0.5, 1)
-        size = [max(round(side / reduction), 48) for side in (picture.width, picture.height)]
-        grey = cv2.cvtColor(picture.halved(int(np.log2(reduction))), cv2.COLOR_RGB2GRAY)
-        grey = cv2.resize(grey, size)
+    def of(cls, grey: Pixels, picture_size: tuple[int, int]) -> Self:
+        reduction = max((math.prod(picture_size) / THUMBNAIL_PIXELS) ** 0.5, 1)
+        size = [max(round(side / reduction), 48) for side in picture_size]
+        for _ in range(int(math.log2(reduction))):
+            grey = halve(grey)
+        grey = np.asarray(cv2.resize(grey, size), np.uint8)
         mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
         gain = 50 / max(spread, 8)
         levelled = cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean)
-        return cls(np.asarray(levelled), (picture.width, picture.height))
+        return cls(np.asarray(levelled), picture_size)
 
 
 class Motion:
@@ -40,6 +43,7 @@ class Motion:
     def __init__(self, earlier: Thumbnail, later: Thumbnail) -> None:
         self._scale = np.divide(later.picture_size, later.grey.shape[::-1])
         self._back = np.zeros((1, 1, 2), np.float32)  # Where each later pixel came from.
+        self._greys = earlier.grey, later.grey
         self.same_scene = False
         if earlier.picture_size != later.picture_size:
             return
@@ -51,6 +55,22 @@ class Motion:
             if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
                 return
         self._back, self.same_scene = flow, True
+
+    @property
+    def extent(self) -> float:
+        """How far the picture moved on the whole, as a share of its width or height."""
+        across, down = np.abs(cv2.mean(self._back[::8, ::8])[:2]) / self._greys[1].shape[::-1]
+        return float(max(across, down))
+
+    def novelty(self) -> Pixels:
+        """How far each spot of the later thumbnail is from every grey near where it came from."""
+        earlier, later = self._greys
+        flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
+        # Whatever entered over the edge stays for the next look, so it is its own origin.
+        carried = cv2.remap(earlier, self._back, None, flags, later.copy(), cv2.BORDER_TRANSPARENT)
+        brighter = cv2.subtract(later, cv2.dilate(carried, NEIGHBOURS))
+        darker = cv2.subtract(cv2.erode(carried, NEIGHBOURS), later)
+        return np.asarray(cv2.max(brighter, darker), np.uint8)
 
     def backward(self, points: Floats) -> Floats:
         """How far each point of the later frame must move to reach the earlier one, `(n, 2)`."""
@@ -67,6 +87,7 @@ def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:
     if not hasattr(_per_thread, "solver"):
         _per_thread.solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         _per_thread.solver.setFinestScale(1)
+        _per_thread.solver.setGradientDescentIterations(6)
     return np.asarray(_per_thread.solver.calc(source, target, guess))
 
 

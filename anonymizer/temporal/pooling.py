@@ -6,31 +6,44 @@ A lift is a sighting's evidence above the level at which sightings are dropped; 
 
 import numpy as np
 
-from anonymizer.boxes import Floats, around, centres, extents
+from anonymizer.boxes import Floats, areas, around, centres, extents, intersection
 
-AGREEMENT_S, AGREEMENT_GAIN = 0.25, 0.4
+AGREEMENT_S, AGREEMENT_GAIN = 0.5, 0.4
 LONE_PENALTY = 1.6
 HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 17.0, 4.0, 13.0
-STEADY_S = 0.07
+CLARITY_POWER, LEAST_CLARITY = 3, 0.1
+STEADY_S = 0.12
 DRIFT_PER_S, MOST_DRIFT = 0.3, 0.2  # Growth of an unseen face's box, as a share of its size.
 
 
-def pool_lift(lifts: Floats, ages_s: Floats) -> Floats:
+def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
     """The strongest of three arguments for a face, each discounting sightings by their age.
 
     Sightings that agree add up (Dempster's rule, tempered because frames are far from
     independent). A strong one holds for a moment by itself. Two on either side bridge a gap.
+
+    `clarity` is near 0 where the picture's edge hid the face. Such frames say little against it,
+    and its sightings barely age during them.
     """
-    distance = np.abs(ages_s)
-    weights = np.exp(-distance / AGREEMENT_S)
-    others_share = 1 - 1 / weights.sum()
-    agreed = weights @ lifts / weights.sum() * (1 + AGREEMENT_GAIN * others_share)
+    steps_s = np.diff(ages_s)[:, None] * np.minimum(clarity[1:], clarity[:-1])
+    clock_s = np.vstack([np.zeros(lifts.shape[1]), steps_s.cumsum(axis=0)])
+    distance = np.abs(clock_s - clock_s[np.abs(ages_s).argmin()])
+    weights = np.exp(-distance / AGREEMENT_S) * clarity
+    total = weights.sum(axis=0)
+    others_share = 1 - 1 / np.maximum(total, 1)
+    agreed = (weights * lifts).sum(axis=0) / total * (1 + AGREEMENT_GAIN * others_share)
 
     alone = np.minimum(lifts, STRONGEST_LIFT) - LONE_PENALTY * others_share
-    held = (alone - HOLD_FADE_PER_S * distance[:, None]).max(axis=0)
-    faded = alone - BRIDGE_FADE_PER_S * distance[:, None]
+    held = (alone - HOLD_FADE_PER_S * distance).max(axis=0)
+    faded = alone - BRIDGE_FADE_PER_S * distance
     bridged = np.minimum(faded[ages_s <= 0].max(axis=0), faded[ages_s >= 0].max(axis=0))
     return np.asarray(np.maximum(agreed, np.maximum(held, bridged)))
+
+
+def clarity_of(xyxy: Floats, picture_size: tuple[int, int]) -> Floats:
+    """How fair a chance the detectors had of faces in these places."""
+    in_view = intersection(xyxy, np.array([0, 0, *picture_size])) / areas(xyxy)
+    return np.maximum(in_view**CLARITY_POWER, LEAST_CLARITY)
 
 
 def pool_boxes(boxes: Floats, lifts: Floats, travel: Floats, ages_s: Floats) -> Floats:

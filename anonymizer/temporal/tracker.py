@@ -1,5 +1,6 @@
 """Follows faces through a stream, deciding each frame from its past and its near future."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,28 +9,23 @@ import numpy as np
 from anonymizer.boxes import (
     Floats,
     Indices,
-    areas,
     around,
     centres,
-    containing,
+    enclosing,
     extents,
     intersection,
-    paired_iou,
-    sizes,
 )
 from anonymizer.cover.shape import STEADIED_PADDING_PX, mask_around
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.faces import Faces
+from anonymizer.temporal.association import Flags, match, overlaps
 from anonymizer.temporal.motion import Motion, Thumbnail
-from anonymizer.temporal.pooling import pool_boxes, pool_lift
+from anonymizer.temporal.pooling import clarity_of, pool_boxes, pool_lift
 
 LOOK_AHEAD_S, MEMORY_S = 0.6, 1.0
 MOST_FRAMES_EACH_WAY = 150  # Bounds memory above 250 frames a second.
 FLASH_S = 0.3  # A scene that returns this soon was never cut.
-REACH = 0.9  # How far, in face sizes, a sighting may be from where its track was expected.
 LEAST_LIFT = 0.5  # Fainter tracks are left out of the result.
-SAME_FACE_IOU, CROSSING_IOU = 0.45, 0.2
-SURE_EVIDENCE = 1.0
 IDENTITY_S = 0.5  # Unseen for longer, a face may come back as someone else's.
 
 _CELL = np.dtype([("box", "f4", 4), ("lift", "f4"), ("conflict", "f4"), ("travel", "f4", 2)])
@@ -51,10 +47,11 @@ class _Moment:
     thumbnail: Thumbnail
     motion: Motion | None
     shot: int
+    examined: bool
 
 
 class Tracker:
-    """Call `advance` and `observe` for each frame, then `flush`.
+    """Call `step` for each frame, then `flush`.
 
     Results lag by at most `look_ahead_s`.
 
@@ -71,24 +68,27 @@ class Tracker:
         self._names = 0
         self._decided_shot = 0
 
-    def advance(self, time_s: float, thumbnail: Thumbnail) -> Motion | None:
-        """Take the next frame, and return the motion into it if it carries on from the last."""
-        row = np.zeros((1, len(self._tracks)), _CELL)
-        motion, carried, shot = None, None, 0
-        if self._moments:
-            motion = Motion(self._moments[-1].thumbnail, thumbnail)
-            carried, shot = self._link(motion, time_s, thumbnail)
-            moved = carried.forward(centres(self._tracks["box"]))
+    def step(
+        self,
+        time_s: float,
+        thumbnail: Thumbnail,
+        motion: Motion | None,
+        sightings: Sightings | None,
+    ) -> list[Faces]:
+        """Take the next frame, and return the faces of each frame that is now decided.
+
+        `motion` is None for the first frame, and `sightings` for one that was not examined.
+        """
+        row, shot = np.zeros((1, len(self._tracks)), _CELL), 0
+        if motion:
+            motion, shot = self._link(motion, time_s, thumbnail)
+            moved = motion.forward(centres(self._tracks["box"]))
             self._tracks["box"] += np.tile(moved, 2)
             row["travel"] = self._cells["travel"][-1] + moved
-        self._moments.append(_Moment(time_s, thumbnail, carried, shot))
+        self._moments.append(_Moment(time_s, thumbnail, motion, shot, sightings is not None))
         self._cells = np.concatenate([self._cells, row])
-        return motion if motion and motion.same_scene else None
-
-    def observe(self, sightings: Sightings) -> list[Faces]:
-        """Take that frame's sightings, and return the faces of each frame that is now decided."""
-        time_s = self._moments[-1].time_s
-        self._add_sightings(sightings, time_s)
+        if sightings:
+            self._add_sightings(sightings, time_s)
         return list(self._decide_until(time_s - self._look_ahead_s))
 
     def flush(self) -> list[Faces]:
@@ -114,7 +114,8 @@ class Tracker:
     def _add_sightings(self, sightings: Sightings, time_s: float) -> None:
         kept = sightings.evidence > self._floor
         xyxy, lifts = sightings.xyxy[kept], sightings.evidence[kept] - self._floor
-        owner = self._match(xyxy, lifts, time_s)
+        known = self._tracks
+        owner = match(xyxy, lifts, known["box"], known["strength"], time_s - known["seen_s"])
         new = owner < 0
         owner[new] = len(self._tracks) + np.arange(new.sum())
         self._begin_tracks(xyxy[new])
@@ -123,25 +124,6 @@ class Tracker:
         row["conflict"][owner] = sightings.conflict[kept]
         tracks["box"][owner], tracks["seen_s"][owner] = xyxy, time_s
         tracks["strength"][owner] = np.maximum(lifts, 0.8 * tracks["strength"][owner])
-
-    def _match(self, xyxy: Floats, lifts: Floats, time_s: float) -> Indices:
-        """Each sighting's track, or -1. The closest pairs go first, and strong ones before weak."""
-        expected = self._tracks["box"]
-        reach = 2 * REACH * np.repeat(sizes(expected)[:, None], 2, axis=1)
-        sighting, track = containing(centres(xyxy), around(centres(expected), reach))
-        found, wanted = xyxy[sighting], expected[track]
-        offset = np.hypot(*(centres(found) - centres(wanted)).T) / sizes(wanted)
-        misfit = offset + np.abs(np.log(sizes(found) / sizes(wanted)))
-        strength = np.minimum(lifts[sighting], self._tracks["strength"][track])
-        cost = misfit + 0.5 * (time_s - self._tracks["seen_s"][track]) - 0.05 * strength
-        order = np.argsort(cost)
-        order = order[misfit[order] < REACH]
-        owner, taken = [-1] * len(xyxy), set()
-        for one, other in zip(sighting[order].tolist(), track[order].tolist(), strict=True):
-            if owner[one] < 0 and other not in taken:
-                owner[one] = other
-                taken.add(other)
-        return np.array(owner, np.intp)
 
     def _begin_tracks(self, xyxy: Floats) -> None:
         """Add tracks, traced back through the frames that are still to be decided."""
@@ -153,6 +135,7 @@ class Tracker:
             motion, later = self._moments[index + 1].motion, travel[index + 1]
             assert motion is not None
             travel[index] = later + motion.backward(points + later)
+        travel[: self._next] = travel[self._next]
         self._cells = np.concatenate([self._cells, columns], axis=1)
         self._tracks = np.concatenate([self._tracks, np.zeros(len(xyxy), _TRACK)])
 
@@ -182,32 +165,36 @@ class Tracker:
 
     def _decide(self) -> Faces:
         now = self._moments[self._next]
-        ages_s = np.array([m.time_s - now.time_s for m in self._moments if m.shot == now.shot])
-        window = self._cells[: len(ages_s)]
-        lift = pool_lift(window["lift"], ages_s)
+        rows = [n for n, m in enumerate(self._moments) if m.examined and m.shot == now.shot]
+        ages_s = np.array([self._moments[row].time_s - now.time_s for row in rows])
+        # The examined frames on either side speak for those between them as if they were them.
+        sides = [bisect_right(rows, self._next) - 1, bisect_left(rows, self._next)]
+        window = self._cells[rows]
+        places = self._tracks["box"] + np.tile(window["travel"] - self._cells["travel"][-1], 2)
+        clarity = clarity_of(places, now.thumbnail.picture_size)
+        lift = pool_lift(window["lift"], ages_s - np.clip(ages_s, *ages_s[sides]), clarity)
         shown = np.flatnonzero(lift > LEAST_LIFT)
         cells, lift = window.take(shown, axis=1), lift[shown]
-        here = cells[self._next]
-        seen = here["lift"] > 0
-        xyxy = pool_boxes(cells["box"], cells["lift"], cells["travel"] - here["travel"], ages_s)
-        # Steadiness must never cost the face as this very frame shows it.
-        own = around(centres(here["box"]), 0.85 * extents(here["box"]))
-        own = np.where((seen & (here["lift"] > lift / 2))[:, None], own, xyxy)
-        xyxy = np.hstack([np.minimum(xyxy, own)[:, :2], np.maximum(xyxy, own)[:, 2:]])
+        travel = cells["travel"] - self._cells["travel"][self._next, shown]
+        xyxy = pool_boxes(cells["box"], cells["lift"], travel, ages_s)
+        here = cells[sides]
+        seen, conflict = here["lift"].max(axis=0) > 0, here["conflict"].max(axis=0)
+        # Steadiness must never cost the face as those very frames show it.
+        own = around(centres(here["box"]) - travel[sides], 0.85 * extents(here["box"]))
+        own = np.where((here["lift"] > lift / 2)[..., None], own, xyxy)
+        xyxy = enclosing(np.concatenate([xyxy[None], own]))
 
         evidence = self._floor + lift
         in_view = intersection(xyxy, np.array([0, 0, *now.thumbnail.picture_size])) > 0
-        redundant, crossing = _overlaps(xyxy, evidence, seen)
+        redundant, crossing = overlaps(xyxy, evidence, seen)
         kept = in_view & ~redundant
         names = self._name(shown[kept], crossing[kept], seen[kept], now.time_s)
         masks = mask_around(
             xyxy[kept], evidence[kept], now.thumbnail.picture_size, STEADIED_PADDING_PX
         )
-        return Faces.of(names, masks, evidence[kept], here["conflict"][kept], seen[kept], now.shot)
+        return Faces.of(names, masks, evidence[kept], conflict[kept], seen[kept], now.shot)
 
-    def _name(
-        self, shown: Indices, crossing: np.ndarray, seen: np.ndarray, time_s: float
-    ) -> Indices:
+    def _name(self, shown: Indices, crossing: Flags, seen: Flags, time_s: float) -> Indices:
         """Tracks' numbers. One gets a new number wherever it may have passed to another person."""
         tracks = self._tracks[shown]
         returned = seen & (tracks["shown_s"] != 0) & (time_s - tracks["shown_s"] > IDENTITY_S)
@@ -217,21 +204,3 @@ class Tracker:
         tracks["crossing"], tracks["shown_s"][seen] = crossing, time_s + 1e-9
         self._tracks[shown] = tracks
         return np.asarray(tracks["name"], np.intp)
-
-
-def _overlaps(xyxy: Floats, evidence: Floats, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which faces only echo a stronger one, and which cross another that is surely real."""
-    first, second = containing(centres(xyxy), around(centres(xyxy), 1.6 * extents(xyxy)))
-    first, second = first[first != second], second[first != second]
-    overlap = paired_iou(xyxy[first], xyxy[second])
-    inside = intersection(xyxy[first], xyxy[second]) > 0.85 * areas(xyxy[first])
-    echo = (evidence[first] < evidence[second]) & (overlap > CROSSING_IOU)
-    echo &= inside | (~seen[first] & (overlap > SAME_FACE_IOU))
-    redundant, crossing = np.zeros((2, len(xyxy)), bool)
-    redundant[first[echo]] = True
-    rivals = (overlap > CROSSING_IOU) & (
-        np.minimum(evidence[first], evidence[second]) > SURE_EVIDENCE
-    )
-    rivals &= np.abs(np.log(sizes(xyxy)[first] / sizes(xyxy)[second])) < REACH / 2
-    crossing[first[rivals]] = crossing[second[rivals]] = True
-    return redundant, crossing

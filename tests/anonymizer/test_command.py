@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 
 from anonymizer import anonymize, anonymize_frames
 from anonymizer.cli import app
+from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.errors import InputError
-from anonymizer.temporal.detection import StreamDetection
 from tests import scenes
 
 
@@ -100,10 +100,8 @@ def test_a_full_disk_leaves_nothing(request, start, source):
 
 def test_a_workers_exception_reaches_the_caller_and_ends_every_thread(tmp_path, monkeypatch):
     source = scenes.write_video(tmp_path / "in.mp4", scenes.walk(60))
-    detect, frames = StreamDetection.begin, iter(range(30, -1, -1))
-    monkeypatch.setattr(
-        StreamDetection, "begin", lambda *args: (1 / next(frames), detect(*args))[1]
-    )
+    detect, frames = Ensemble.lead, iter(range(10, -1, -1))
+    monkeypatch.setattr(Ensemble, "lead", lambda *args: (1 / next(frames), detect(*args))[1])
     threads = set(threading.enumerate())
     with pytest.raises(ZeroDivisionError):
         anonymize(source)
@@ -146,17 +144,17 @@ def test_ctrl_c_finishes_a_live_recording(tmp_path, start, camera):
     assert all(scenes.detail(rgb, (71, 70), side=40) < 1.5 for rgb in pictures)
 
 
-def test_a_slow_machine_drops_live_frames_and_examines_all_that_it_writes(
+def test_a_slow_machine_drops_live_frames_and_covers_all_that_it_writes(
     tmp_path, camera, monkeypatch
 ):
-    (address, played), detect, examined = camera, StreamDetection.begin, []
-    monkeypatch.setattr(
-        StreamDetection, "begin", lambda *args: examined.append(time.sleep(0.15)) or detect(*args)
-    )
+    (address, played), detect = camera, Ensemble.lead
+    monkeypatch.setattr(Ensemble, "lead", lambda *args: time.sleep(0.3) or detect(*args))
     report = anonymize(address, tmp_path / "out.mkv", stop=played, workers=1).files[0]
     assert report.dropped_frames > 10
     assert "dropped" in report.warnings[-1]
-    assert len(scenes.read_video(tmp_path / "out.mkv")) == len(examined)
+    pictures = scenes.read_video(tmp_path / "out.mkv")
+    assert len(pictures) == report.frames
+    assert all(scenes.detail(rgb, (71, 70), side=40) < 1.5 for rgb in pictures)
 
 
 def test_arrays_come_back_covered_and_the_originals_untouched():

@@ -26,7 +26,7 @@ def edited(plan, change):
 
 
 def test_a_plan_repeats_the_direct_run_without_detecting(clip, plan, monkeypatch):
-    monkeypatch.delattr(Ensemble, "run")
+    monkeypatch.delattr(Ensemble, "_run")
     anonymize(clip.rename(clip.with_name("renamed.mp4")), clip.with_name("out.mp4"), plan=plan)
     direct, planned = (scenes.read_video(clip.with_name(n)) for n in ("direct.mp4", "out.mp4"))
     np.testing.assert_array_equal(planned, direct)

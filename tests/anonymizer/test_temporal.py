@@ -5,16 +5,18 @@ import pytest
 
 from anonymizer import anonymize_frames
 from anonymizer.boxes import centres
+from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.evidence.mass import should_cover
 from anonymizer.finder import JOINT_FLOOR
-from anonymizer.picture import Picture
-from anonymizer.temporal.motion import Thumbnail
+from anonymizer.media.page import Page
+from anonymizer.temporal.schedule import schedule
 from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from tests import scenes
 
 WORLD = scenes.backdrop((1400, 160), seed=1)
 STRONG, WEAK = 6.0, -1.5
+REST_S = Ensemble("default").rest_s
 
 
 def view(left=0):
@@ -27,12 +29,17 @@ def sighted(*faces):
     return Sightings(xyxy, np.array([evidence for _, evidence in faces]), np.zeros(len(faces)))
 
 
-def track(script, fps=25):
+def turns(pictures, fps, rest_s):
+    pages = [Page(rgb, "RGB", index / fps, still=False) for index, rgb in enumerate(pictures)]
+    return schedule(pages, rest_s)
+
+
+def track(script, fps=25, rest_s=0):
     """The covered faces of each `(picture, sightings)`."""
     tracker, decided = Tracker(JOINT_FLOOR), []
-    for index, (rgb, sightings) in enumerate(script):
-        tracker.advance(index / fps, Thumbnail.of(Picture(rgb)))
-        decided += tracker.observe(sightings)
+    for index, turn in enumerate(turns([rgb for rgb, _ in script], fps, rest_s)):
+        sightings = script[index][1] if turn.examine else None
+        decided += tracker.step(index / fps, turn.thumbnail, turn.motion, sightings)
         assert index - len(decided) < LOOK_AHEAD_S * fps
     decided += tracker.flush()
     assert len(decided) == len(script)
@@ -43,11 +50,12 @@ def xs(covered):
     return [centres(faces.masks)[:, 0].tolist() for faces in covered]
 
 
+@pytest.mark.parametrize("rest_s", [0, REST_S])
 @pytest.mark.parametrize("fps", [10, 25, 120])
-def test_a_face_is_covered_before_it_is_seen_through_a_gap_and_not_for_ever(fps):
+def test_a_face_is_covered_before_it_is_seen_through_a_gap_and_not_for_ever(fps, rest_s):
     times = np.arange(4 * fps) / fps
     seen = ((times > 0.25) & (times < 0.9)) | ((times > 1.6) & (times < 2))
-    covered = track([(view(), sighted(*[(100, STRONG)] * int(now))) for now in seen], fps)
+    covered = track([(view(), sighted(*[(100, STRONG)] * int(now))) for now in seen], fps, rest_s)
     counts = np.array([len(faces) for faces in covered])
     assert (counts[times < 2.2] == 1).all()
     assert not counts[times > 3.1].any()
@@ -110,3 +118,40 @@ def test_people_who_cross_get_new_tracks():
 def test_a_face_that_shows_for_one_frame_of_a_still_scene_is_hidden(frame, side):
     frames = [scenes.picture(*[(120, 80)] * (n == frame), side=side) for n in range(9)]
     assert scenes.is_hidden(list(anonymize_frames(frames, fps=60))[frame], (120, 80), side)
+
+
+def examined(pictures, fps=25):
+    return [n for n, turn in enumerate(turns(pictures, fps, REST_S)) if turn.examine]
+
+
+def test_a_calm_shot_is_examined_now_and_then_and_at_both_ends():
+    assert examined([view(n) for n in range(8)] + [view(900)] * 3) == [0, 3, 6, 7, 8, 10]
+
+
+def test_every_frame_of_a_fast_pan_or_a_slow_film_is_examined():
+    assert examined([view(30 * n) for n in range(6)]) == list(range(6))
+    assert examined([view()] * 6, fps=10) == list(range(6))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_face_that_flickers_in_a_quiet_corner_is_examined(seed):
+    rng = np.random.default_rng(seed)
+    frame, x, y = rng.integers((1, 500, 30), (8, 930, 510))
+    walker = [(100 + 6 * n, 270) for n in range(9)]
+    pictures = [scenes.picture(nose, size=(960, 540)) for nose in walker]
+    pictures[frame][y - 12 : y + 12, x - 12 : x + 12] = scenes.head(48)[12:36, 12:36]
+    assert frame in examined(pictures)
+
+
+@pytest.mark.parametrize("first", range(6, 9))
+def test_a_face_is_covered_on_the_unexamined_frames_around_its_sightings(first):
+    shows = [first <= n < first + 7 for n in range(22)]
+    script = [(view(2 * n), sighted(*[(150 - 2 * n, 1.0)] * now)) for n, now in enumerate(shows)]
+    covered = xs(track(script, rest_s=REST_S))[first : first + 7]
+    assert covered == [[pytest.approx(150 - 2 * n, abs=2)] for n in range(first, first + 7)]
+
+
+def test_a_doubtful_face_stays_covered_while_it_slides_out_of_the_picture():
+    path = range(75, -12, -3)
+    script = [(view(3 * n), sighted(*[(x, WEAK + 0.3)] * (x > 9))) for n, x in enumerate(path)]
+    assert [len(faces) for faces in track(script)] == [1] * len(path)

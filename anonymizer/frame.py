@@ -1,0 +1,35 @@
+"""What analysis and covering need of a frame, whichever kind of file it came from."""
+
+from typing import Protocol, TypeVar
+
+from anonymizer.boxes import Pixels
+from anonymizer.cover.canvas import Canvas
+from anonymizer.picture import Picture
+
+
+class Frame(Protocol):
+    """One upright picture of a video or a photo."""
+
+    @property
+    def time_s(self) -> float: ...
+
+    @property
+    def still(self) -> bool:
+        """True of a photo or a page, which has nothing to do with the frames around it."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed, which are the pixels that boxes are measured in."""
+
+    def rgb(self) -> Pixels: ...
+
+    def grey(self) -> Pixels:
+        """The cheapest view in which any change shows. Its size may differ from `size`."""
+
+    def pictures(self) -> list[Picture]:
+        """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
+
+    def canvas(self) -> Canvas: ...
+
+
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
