@@ -17,6 +17,7 @@ Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
 
 PER_SHOT, MOST = 5, 200
 SHOT_S = 10.0  # A longer shot gets its share of doubts again every this many seconds.
+STEP_S = 0.09  # Doubts are timed no more finely than this, as evidence changes no faster.
 NEAR = 4.0  # Evidence further below the decision than this is no doubt.
 CLASH = 0.5  # Conflict from which the sources count as disagreeing.
 SURE, GAP_S = 2.0, 0.2
@@ -60,14 +61,18 @@ class DoubtFinder:
         self._spans: dict[int, _Span] = {}
         self._in_shot: list[Doubt] = []
         self._best: list[Doubt] = []
-        self._frame, self._shot, self._shot_began_s = 0, 0, 0.0
+        self._frame, self._shot = -1, 0
+        self._shot_began_s, self._stepped_s = 0.0, -math.inf
 
     def step(self, faces: Faces, time_s: float, size: tuple[int, int]) -> None:
+        self._frame += 1
         if faces.shot != self._shot:
             self._end_shot(time_s)
+        elif time_s < self._stepped_s + STEP_S:
+            return
         elif time_s - self._shot_began_s > SHOT_S:
             self._choose(time_s)
-        self._shot = faces.shot
+        self._shot, self._stepped_s = faces.shot, time_s
         faces = faces[should_cover(faces.evidence + NEAR, self._cost_ratio)]
         faces = faces[~under_other_masks(faces, self._cost_ratio)]
         covered = should_cover(faces.evidence, self._cost_ratio)
@@ -90,7 +95,6 @@ class DoubtFinder:
         for track, span in self._spans.items():
             self._close(track, span, size, resumed=False)
         self._spans, self._size = spans, size
-        self._frame += 1
 
     def flush(self) -> list[Doubt]:
         """Most doubtful first."""

@@ -124,10 +124,10 @@ class FilePlan:
             if (rows[:, 0] >= len(self.times_ms)).any():
                 raise ValueError(f"a mask lies past the last of its {len(self.times_ms)} frames")
 
-    def track_rows(self) -> list[Integers]:
+    def track_rows(self) -> Iterator[Integers]:
         order = np.argsort(self.rows[:, 1], kind="stable")
         starts = np.flatnonzero(np.diff(self.rows[order, 1])) + 1
-        return [self.rows[part] for part in np.split(order, starts) if len(part)]
+        return (self.rows[part] for part in np.split(order, starts) if len(part))
 
     @cached_property
     def _frames(self) -> Integers:
