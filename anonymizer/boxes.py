@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Pixels = NDArray[np.uint8]
 

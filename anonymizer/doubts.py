@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-from anonymizer.boxes import centres, containing, extents, paired_iou
+from anonymizer.boxes import Flags, centres, containing, extents, paired_iou
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import Faces
 
@@ -138,7 +137,7 @@ class DoubtFinder:
         )
 
 
-def under_other_masks(faces: Faces, cost_ratio: float) -> NDArray[np.bool_]:
+def under_other_masks(faces: Faces, cost_ratio: float) -> Flags:
     """Which uncovered faces have all of their middle under others' masks, so need no look."""
     covered, masks = should_cover(faces.evidence, cost_ratio), faces.masks.astype(float)
     points = (centres(masks) + MIDDLE_CORNERS[:, None] * extents(masks)).reshape(-1, 2)

@@ -13,7 +13,7 @@ COLUMNS, ROWS, HEAD_PX, SWAY_PX = 20, 10, 88, 3
 
 
 def main(folder: Path) -> None:
-    backdrop = cv2.resize(data.coffee(), SIZE)  # type: ignore[no-untyped-call]
+    backdrop = np.asarray(cv2.resize(data.coffee(), SIZE), np.uint8)  # type: ignore[no-untyped-call]
     head = cv2.resize(data.astronaut()[23:223, 126:326], (HEAD_PX, HEAD_PX))  # type: ignore[no-untyped-call]
     corners = np.mgrid[:COLUMNS, :ROWS].reshape(2, -1).T * SIZE // (COLUMNS, ROWS) + SWAY_PX
     phases = np.random.default_rng(0).uniform(0, 7, corners.shape)

@@ -1,16 +1,15 @@
 """Paints masks onto frames. No sample under a mask has any say in what replaces it."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Floats
+from anonymizer.boxes import Flags, Floats, Indices
 from anonymizer.cover.canvas import Canvas, Samples
 from anonymizer.cover.palette import Palettes
-from anonymizer.cover.shape import rim_px, stencil
+from anonymizer.cover.shape import rims_px, stencil
 from anonymizer.settings import Style
 
 Mask = tuple[int, list[int], bool]
@@ -33,19 +32,19 @@ class Painter:
         # Largest last, so that a doubt within a face leaves no blot on its cover.
         masks = sorted(masks, key=lambda mask: mask[1][3] - mask[1][1])
         fills = canvas.coding.from_rgb(self._fills(canvas, masks, time_s))
+        boxes = np.reshape([box for _, box, _ in masks], (-1, 4))
+        squares = np.array([square for _, _, square in masks], bool)
         first = 0
         for plane in canvas.planes:
             channels = fills[..., first : first + plane.shape[2]]
             first += plane.shape[2]
             stored = (channels if plane.dtype.kind == "f" else channels.round()).astype(plane.dtype)
-            for (_, box, square), fill in zip(masks, stored, strict=True):
-                self._paint(plane, _in_plane(box, plane, canvas), fill, square=square)
-        if canvas.alpha is not None:
-            opaque = np.full((1, 1, 1), canvas.coding.peak, canvas.alpha.dtype)
-            for _, box, square in masks:
-                place = _in_plane(box, canvas.alpha, canvas)
-                if _has_detail(canvas.alpha, place, canvas.coding.peak):
-                    self._paint(canvas.alpha, place, opaque, square=square)
+            self._paint(plane, _in_plane(boxes, plane, canvas), stored, squares)
+        if (alpha := canvas.alpha) is not None:
+            places, peak = _in_plane(boxes, alpha, canvas), canvas.coding.peak
+            telling = np.array([_has_detail(alpha, place, peak) for place in places.tolist()], bool)
+            opaque = np.full((telling.sum(), 1, 1, 1), peak, alpha.dtype)
+            self._paint(alpha, places[telling], opaque, squares[telling])
 
     def _fills(self, canvas: Canvas, masks: Sequence[Mask], time_s: float) -> Floats:
         """A small RGB picture per mask, to be stretched over it."""
@@ -60,22 +59,26 @@ class Painter:
         field = (_easing(rows, grid_rows) @ field.swapaxes(1, 2)).swapaxes(1, 2)
         return field * MOSAIC_SHADES if self._style == "pixelate" else field
 
-    def _paint(self, plane: Samples, place: list[int], fill: Samples, *, square: bool) -> None:
-        left, top, right, bottom = place
-        width, height = right - left, bottom - top
-        rim = rim_px(width, height) if self._style == "blur" and not square else 0
-        left, top, right, bottom = left - rim, top - rim, right + rim, bottom + rim
-        part = plane[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
-        if not part.size:
-            return
-        y, x = max(-top, 0), max(-left, 0)
-        shown = np.s_[y : y + part.shape[0], x : x + part.shape[1]]
+    def _paint(self, plane: Samples, places: Indices, fills: Samples, squares: Flags) -> None:
+        """The geometry is worked out for all masks at once, since a crowd has hundreds."""
+        inner = places[:, 2:] - places[:, :2]
+        rims = rims_px(inner) * (~squares & (self._style == "blur"))
+        outer = places + rims[:, None] * (-1, -1, 1, 1)
+        in_plane = outer.clip(0, np.tile(plane.shape[1::-1], 2))
+        in_paint = in_plane - np.tile(outer[:, :2], 2)
+        table = np.column_stack([in_plane, in_paint, inner, rims, squares]).tolist()
         stretch = cv2.INTER_LINEAR if self._style == "blur" else cv2.INTER_NEAREST
-        paint = cv2.resize(fill, (right - left, bottom - top), interpolation=stretch)[shown]
-        if not square:
-            cover, picture = stencil(width, height, rim)
-            paint = _blend(paint, part, cover[shown], picture[shown])
-        part[:] = paint.reshape(part.shape)
+        for fill, row in zip(fills, table, strict=True):
+            left, top, right, bottom, x1, y1, x2, y2, width, height, rim, square = row
+            part, shown = plane[top:bottom, left:right], np.s_[y1:y2, x1:x2]
+            if not part.size:
+                continue
+            size = width + 2 * rim, height + 2 * rim
+            paint = cv2.resize(fill, size, interpolation=stretch)[shown]
+            if not square:
+                cover, picture = stencil(width, height, rim)
+                paint = _blend(paint, part, cover[shown], picture[shown])
+            part[:] = paint.reshape(part.shape)
 
 
 def _blend(paint: Samples, part: Samples, cover: Floats, picture: Floats) -> Samples:
@@ -93,15 +96,9 @@ def _easing(steps: int, cells: int) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def _in_plane(box: list[int], plane: Samples, canvas: Canvas) -> list[int]:
-    across, down = plane.shape[1] / canvas.width, plane.shape[0] / canvas.height
-    left, top, right, bottom = box
-    return [
-        math.floor(left * across),
-        math.floor(top * down),
-        math.ceil(right * across),
-        math.ceil(bottom * down),
-    ]
+def _in_plane(boxes: Indices, plane: Samples, canvas: Canvas) -> Indices:
+    scaled = boxes * np.tile(np.divide(plane.shape[1::-1], (canvas.width, canvas.height)), 2)
+    return np.hstack([np.floor(scaled[:, :2]), np.ceil(scaled[:, 2:])]).astype(np.intp)
 
 
 def _has_detail(alpha: Samples, place: list[int], peak: float) -> bool:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anonymizer.boxes import Floats, around, centres, extents, sizes
+from anonymizer.boxes import Floats, Indices, around, centres, extents, sizes
 
 MARGIN = 1.08  # A mask's size over its face's box.
 FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.
@@ -41,8 +41,8 @@ def mask_around(
     return masks + nearness * (wanted - overhang).clip(0) * (-1, -1, 1, 1)
 
 
-def rim_px(width: int, height: int) -> int:
-    return max(round(FEATHER * min(width, height)), 1)
+def rims_px(mask_extents: Indices) -> Indices:
+    return np.maximum((FEATHER * mask_extents.min(axis=1)).round(), 1).astype(np.intp)
 
 
 def stencil(width: int, height: int, rim: int) -> tuple[Floats, Floats]:

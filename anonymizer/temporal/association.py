@@ -1,9 +1,9 @@
 """Which sightings belong to which tracks, and which tracks may be the same face."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from anonymizer.boxes import (
+    Flags,
     Floats,
     Indices,
     areas,
@@ -15,8 +15,6 @@ from anonymizer.boxes import (
     paired_iou,
     sizes,
 )
-
-Flags = NDArray[np.bool_]
 
 REACH = 0.9  # How far, in face sizes, a sighting may be from where its track was expected.
 SAME_FACE_IOU, CROSSING_IOU = 0.45, 0.2

@@ -87,7 +87,6 @@ def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:
     if not hasattr(_per_thread, "solver"):
         _per_thread.solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         _per_thread.solver.setFinestScale(1)
-        _per_thread.solver.setGradientDescentIterations(6)
     return np.asarray(_per_thread.solver.calc(source, target, guess))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from anonymizer.boxes import (
+    Flags,
     Floats,
     Indices,
     around,
@@ -18,7 +19,7 @@ from anonymizer.boxes import (
 from anonymizer.cover.shape import STEADIED_PADDING_PX, mask_around
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.faces import Faces
-from anonymizer.temporal.association import Flags, match, overlaps
+from anonymizer.temporal.association import match, overlaps
 from anonymizer.temporal.motion import Motion, Thumbnail
 from anonymizer.temporal.pooling import clarity_of, pool_boxes, pool_lift
 
