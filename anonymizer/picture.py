@@ -1,5 +1,6 @@
 """What detectors look at: one upright 8-bit picture, and reductions that they share."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +33,20 @@ class Picture:
         while len(self._pyramid) <= times:
             self._pyramid.append(halve(self._pyramid[-1]))
         return self._pyramid[times]
+
+    def cut(self, x: float, y: float, step: float, crop: Pixels) -> None:
+        """Fill the square `crop` from `(x, y)` on, `step` pixels to each of its own."""
+        halvings = max(math.floor(math.log2(step) + 0.3), 0)
+        x, y, step = x / 2**halvings, y / 2**halvings, step / 2**halvings
+        # OpenCV cannot warp from a picture over 32,767 px a side, so hand it only the part in use.
+        left, top, side = max(int(x) - 1, 0), max(int(y) - 1, 0), int(step * len(crop)) + 4
+        part = self.halved(halvings)[top : top + side, left : left + side]
+        if not part.size:
+            crop[:] = 0
+            return
+        centring = (step - 1) / 2
+        matrix = np.array([[step, 0, x - left + centring], [0, step, y - top + centring]])
+        cv2.warpAffine(part, matrix, crop.shape[:2], crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
 def halve(pixels: Pixels) -> Pixels:

@@ -100,12 +100,12 @@ def spoil(pixels: Pixels, rng: Generator) -> Pixels:
     """Change colour and exposure, and perhaps add blur, combing, noise and compression."""
     grey, dark, soft, streaked, combed, noisy, compressed = rng.random(7)
     saturation = 0 if grey < 0.06 else rng.uniform(0.6, 1.3)
-    is_dark = dark < 0.13
+    is_dark = dark < 0.1
     gains = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.25 if is_dark else 0.05, (3, 1)))
     mix = gains * (saturation * np.eye(3) + (1 - saturation) * TO_GREY)
     image = cv2.transform(pixels, np.column_stack([mix, np.full(3, rng.normal(0, 10))]))
     if is_dark:
-        curve = RAMP ** rng.uniform(0.8, 1.8) * rng.uniform(0.2, 0.7)
+        curve = RAMP ** rng.uniform(0.8, 1.6) * rng.uniform(0.25, 0.7)
         image = cv2.LUT(image, (255 * curve).astype(np.uint8))
     if soft < 0.12:
         image = cv2.GaussianBlur(image, (7, 7), rng.uniform(0.5, 1.7))

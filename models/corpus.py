@@ -14,17 +14,16 @@ import typer
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from anonymizer.boxes import Boxes, Floats, Pixels, around, centres, extents, iou, sizes
-from anonymizer.detectors.published import CenterFace, YuNet
+from anonymizer.boxes import Floats, Pixels, around, centres, extents, sizes
 from anonymizer.picture import Picture
 from calibration.datasets.listings import read_fddb
+from models.teachers import Teachers
 
 LEVELS = 5
 FDDB_TRAINING_FOLDS = range(1, 8)
 LONGEST_SIDE = 512  # Of photos outside WIDER FACE, which have few small faces.
 SMALLEST_FACE_PX = 10
 ENOUGH_FACE_PX = 64  # No network sees a face much larger than this, so store no more.
-TEACHER_SURE, TEACHER_SUSPECTS, SECOND_TEACHER_AGREES = 1.5, 0.0, -0.9  # Logits.
 
 
 @dataclass(frozen=True)
@@ -58,33 +57,6 @@ def load(folder: Path) -> list[Photo]:
         )
         for entry in json.loads((folder / "index.json").read_text())
     ]
-
-
-class Teachers:
-    """Bring other collections' labels to WIDER FACE's way of drawing, and find unlabelled faces."""
-
-    def __init__(self, folder: Path) -> None:
-        self._yunet, self._centerface = YuNet(folder), CenterFace(folder)
-
-    def revise(self, rgb: Pixels, xyxy: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-        picture = Picture(rgb)
-        seen = self._yunet.detect(picture, {})
-        seen = seen[seen.scores > TEACHER_SUSPECTS]
-        overlaps = iou(xyxy, seen.xyxy)
-        redrawn = xyxy.copy()
-        for face, box in zip(*np.nonzero(overlaps > 0.4), strict=True):
-            redrawn[face] = seen.xyxy[box]
-        extra = seen[overlaps.max(axis=0, initial=0) <= 0.4]
-        if len(extra) and not len(xyxy):
-            # One teacher alone would excuse the animals that make the best negatives.
-            extra = self._confirmed(extra, picture)
-        doubtful = (extra.scores < TEACHER_SURE) | (len(xyxy) == 0)
-        return np.vstack([redrawn, extra.xyxy]), np.append(np.zeros(len(xyxy), bool), doubtful)
-
-    def _confirmed(self, seen: Boxes, picture: Picture) -> Boxes:
-        second = self._centerface.detect(picture, {})
-        second = second[second.scores > SECOND_TEACHER_AGREES]
-        return seen[iou(seen.xyxy, second.xyxy).max(axis=1, initial=0) > 0.3]
 
 
 def _labelled(

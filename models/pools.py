@@ -10,8 +10,7 @@ from anonymizer.boxes import Floats, sizes
 from models.corpus import Photo
 
 COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.6, "mafa": 0.35, "roboflow": 0.35}
-EASY_FACE_WEIGHT = 0.35
-MISTAKES, VERDICTS = "mistakes.npy", "verdicts.npy"  # What `models.mine` adds to a corpus.
+MISTAKES, DIFFICULTIES = "mistakes.npy", "difficulties.npy"  # What `models.mine` adds to a corpus.
 
 
 class Pool:
@@ -34,8 +33,7 @@ def faces(photos: Sequence[Photo], folder: Path) -> Pool:
         rows.append(np.insert(xyxy, 0, number, axis=1))
         share = COLLECTION_WEIGHTS.get(photo.collection, 0) / max(len(xyxy), 1) ** 0.35
         weights.append(share * np.minimum(sizes(xyxy) / 24, 1) ** 2)
-    logits = np.load(folder / VERDICTS) if (folder / VERDICTS).exists() else 0
-    difficulty = EASY_FACE_WEIGHT + 1 / (1 + np.exp(logits - 1.0))
+    difficulty = np.load(folder / DIFFICULTIES) if (folder / DIFFICULTIES).exists() else 1
     return Pool(photos, np.vstack(rows), np.concatenate(weights) * difficulty)
 
 

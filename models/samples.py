@@ -53,7 +53,7 @@ class ScannerSamples:
         pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), TILE_PX, rng)
         seen = areas(xyxy.clip(0, TILE_PX)) > 0
         xyxy, ignored = xyxy[seen], photo.ignored[seen]
-        if len(xyxy) and rng.random() < 0.12 and sizes(xyxy[0]) > 20:
+        if len(xyxy) and rng.random() < 0.08 and sizes(xyxy[0]) > 20:
             augment.occlude(pixels, xyxy[0], rng)
         if not len(xyxy) and rng.random() < 0.2:
             augment.lettering(pixels, rng)
@@ -139,7 +139,7 @@ class SecondLookSamples:
         zoom = CROP_PX / (CROP_CONTEXT * size)
         pixels, xyxy = augment.view(photo, centre, zoom, augment.roll_degrees(rng), CROP_PX, rng)
         candidate = CROP_PX / 2 + np.array([-0.85, -1, 0.85, 1]) * CROP_PX / CROP_CONTEXT / 2
-        if rng.random() < 0.12:
+        if rng.random() < 0.08:
             augment.occlude(pixels, candidate, rng)
         elif rng.random() < CUT_SHARE:
             _cut_by_edge(pixels, rng)
@@ -156,4 +156,4 @@ class SecondLookSamples:
 
 
 def _cut_by_edge(pixels: Pixels, rng: Generator) -> None:
-    np.rot90(pixels, int(rng.integers(4)))[: int(rng.uniform(0.2, 0.56) * CROP_PX)] = 0
+    np.rot90(pixels, int(rng.integers(4)))[: int(rng.uniform(0.2, 0.54) * CROP_PX)] = 0

@@ -132,23 +132,9 @@ class SecondLook(_Bundled):
         corners = centres(xyxy) - steps[:, None] * CROP_PX / 2
         crops = np.empty((len(xyxy), CROP_PX, CROP_PX, 3), np.uint8)
         for crop, step, (x, y) in zip(crops, steps.tolist(), corners.tolist(), strict=True):
-            _cut(picture, x, y, step, crop)
+            picture.cut(x, y, step, crop)
             if mirrored:
                 cv2.flip(crop, 1, crop)
         answers = self._network(crops)[..., 0, 0] * (1, -1 if mirrored else 1, 1, 1, 1)
         in_crop = coding.decode(answers[:, 1:], np.full(2, CROP_PX / 2))
         return Boxes.of(in_crop * steps[:, None] + np.tile(corners, 2), answers[:, 0])
-
-
-def _cut(picture: Picture, x: float, y: float, step: float, crop: Pixels) -> None:
-    halvings = max(math.floor(math.log2(step) + 0.3), 0)
-    x, y, step = x / 2**halvings, y / 2**halvings, step / 2**halvings
-    # OpenCV cannot warp from a picture over 32,767 px a side, so hand it only the part in use.
-    left, top, side = max(int(x) - 1, 0), max(int(y) - 1, 0), int(step * CROP_PX) + 4
-    part = picture.halved(halvings)[top : top + side, left : left + side]
-    if not part.size:
-        crop[:] = 0
-        return
-    centring = (step - 1) / 2
-    matrix = np.array([[step, 0, x - left + centring], [0, step, y - top + centring]])
-    cv2.warpAffine(part, matrix, crop.shape[:2], crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)

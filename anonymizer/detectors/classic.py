@@ -13,6 +13,7 @@ from anonymizer.picture import Picture
 
 SCALE_STEP = 1.15
 OVERLAP = 0.3
+REST_S = 0.05  # Every other frame at 24 to 30 a second.
 HAAR_CASCADE = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
 
 
@@ -20,6 +21,7 @@ class Cascade:
     """Scores a face by its windows: how many fire, and how well each clears the last stage."""
 
     name: str
+    rest_s = REST_S
 
     def __init__(self, xml: str) -> None:
         self.settings: Settings = {"weights": digest(xml.encode()), "scale_step": SCALE_STEP}
@@ -59,7 +61,7 @@ class Lbp(Cascade):
 class Hog:
     """`svm` is the weights followed by the bias; by default, those that `models.hog` trained."""
 
-    name = "hog"
+    name, rest_s = "hog", REST_S
     WINDOW_PX, CONTEXT_PX = (40, 56), 4
     FLOOR = -0.5
 
