@@ -27,23 +27,32 @@ class Turn(Generic[AnyFrame]):
 
 
 class Lookout:
-    """Notices what appears from nowhere, against the usual stir in that part of the scene."""
+    """Notices what appears from nowhere. Thresholds are grey levels of a thumbnail.
 
-    SURPRISE = 14  # Grey levels of a thumbnail, whose spread is 50.
-    MARGIN, MEMORY, NEARBY = 4, 0.8, np.ones((33, 33), np.uint8)
+    People who move leave thin traces that the flow cannot explain. So a speck counts only against
+    the usual stir near it, but a whole patch always does, as in a time-lapse.
+    """
+
+    SPECK, STIR_MARGIN, NEARBY = 14, 4, np.ones((33, 33), np.uint8)
+    PATCH, PATCH_SIZE = 20, (9, 9)
+    MEMORY = 0.8  # Per frame.
 
     def __init__(self) -> None:
         self._stir: Pixels | None = None
+        self._usual_patch = 0.0
 
     def is_surprised_by(self, motion: Motion | None) -> bool:
         if motion is None or not motion.same_scene:
             self._stir = None
             return True
-        novelty = cv2.blur(motion.novelty(), (3, 3))
+        novelty = motion.novelty()
+        specks, patch = cv2.blur(novelty, (3, 3)), float(cv2.blur(novelty, self.PATCH_SIZE).max())
         stir = np.zeros_like(novelty) if self._stir is None else self._stir
-        nearby = cv2.dilate(novelty, self.NEARBY)
+        speck = cv2.addWeighted(specks, 1, stir, -self.STIR_MARGIN, 0).max()
+        nearby = cv2.dilate(specks, self.NEARBY)
         self._stir = np.asarray(cv2.addWeighted(stir, self.MEMORY, nearby, 1 - self.MEMORY, 0))
-        return bool(cv2.addWeighted(novelty, 1, stir, -self.MARGIN, 0).max() > self.SURPRISE)
+        self._usual_patch += (1 - self.MEMORY) * (patch - self._usual_patch)
+        return bool(speck > self.SPECK or max(patch, self._usual_patch) > self.PATCH)
 
 
 def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFrame]]:

@@ -84,4 +84,4 @@ def _mask_margin(path: Path, mask: dict[str, Any]) -> None:
         axes.set(
             xlabel="mask size over face box", ylabel="clients minus impostors accepted, points"
         )
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -155,3 +155,11 @@ def test_a_doubtful_face_stays_covered_while_it_slides_out_of_the_picture():
     path = range(75, -12, -3)
     script = [(view(3 * n), sighted(*[(x, WEAK + 0.3)] * (x > 9))) for n, x in enumerate(path)]
     assert [len(faces) for faces in track(script)] == [1] * len(path)
+
+
+@pytest.mark.parametrize("side", [40, 96])
+def test_a_time_lapse_shows_nobody(side):
+    noses = np.random.default_rng(0).integers(50, (590, 310), (20, 2)).tolist()
+    frames = [scenes.picture(nose, size=(640, 360), side=side) for nose in noses]
+    for rgb, nose in zip(anonymize_frames(frames, fps=30), noses, strict=True):
+        assert scenes.is_hidden(rgb, nose, side)
