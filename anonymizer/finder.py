@@ -9,9 +9,9 @@ from typing import Any, Self
 from anonymizer.boxes import Boxes
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.calibration import Calibration, calibration_for
-from anonymizer.evidence.fusion import Detections, Fusion
+from anonymizer.evidence.fusion import VIDEO_STAKES, Detections, Fusion
 from anonymizer.faces import Faces
-from anonymizer.frame import AnyFrame
+from anonymizer.frame import AnyFrame, is_examined_closely
 from anonymizer.picture import Picture
 from anonymizer.settings import Settings
 from anonymizer.temporal.schedule import Turn, schedule
@@ -26,9 +26,12 @@ class FaceFinder:
 
     def __init__(self, ensemble: Ensemble, calibration: Calibration) -> None:
         self.ensemble = ensemble
-        self._in_photos = Fusion(calibration, ensemble.names, still=True)
-        self._in_video = Fusion(calibration, ensemble.names, still=False)
-        self._floor = JOINT_FLOOR if self._in_video.is_joint else self._in_video.background
+        self._in_photos = Fusion(calibration, ensemble.names)
+        self._in_video = {
+            closely: Fusion(calibration, ensemble.names, VIDEO_STAKES, closely=closely)
+            for closely in (True, False)
+        }
+        self._floor = JOINT_FLOOR if self._in_photos.is_joint else self._in_photos.background
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
@@ -73,7 +76,8 @@ class FaceFinder:
             for view, (picture, led) in enumerate(scans):
                 picture.memory = memories[view]
                 found.append(self.ensemble.detect(picture, led))
-            sightings = self._in_video(_united(found)) if found else None
+            fusion = self._in_video[is_examined_closely(turn.frame)]
+            sightings = fusion(_united(found)) if found else None
             for faces in tracker.step(turn.frame.time_s, turn.thumbnail, turn.motion, sightings):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():

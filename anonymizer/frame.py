@@ -1,10 +1,13 @@
 """What analysis and covering need of a frame, whichever kind of file it came from."""
 
+import math
 from typing import Protocol, TypeVar
 
 from anonymizer.boxes import Pixels
 from anonymizer.cover.canvas import Canvas
 from anonymizer.picture import Picture
+
+SMALL_FRAME_PIXELS = 960 * 540  # A quarter of 1080p, which is what the coarse scanner sees of that.
 
 
 class Frame(Protocol):
@@ -33,3 +36,8 @@ class Frame(Protocol):
 
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+def is_examined_closely(frame: Frame) -> bool:
+    """A photo has no neighbouring frames to lean on, and a small frame costs little."""
+    return frame.still or math.prod(frame.size) <= SMALL_FRAME_PIXELS

@@ -13,13 +13,13 @@ from anonymizer.boxes import Pixels
 class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
-    `still` is true of a photo, which has no neighbouring frames to lean on and may cost more.
+    `closely` lets detectors spend more on each pixel.
     In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
     """
 
-    def __init__(self, rgb: Pixels, *, still: bool = True, time_s: float = 0) -> None:
+    def __init__(self, rgb: Pixels, *, closely: bool = True, time_s: float = 0) -> None:
         self.rgb = rgb
-        self.still, self.time_s = still, time_s
+        self.closely, self.time_s = closely, time_s
         self.memory: dict[str, Any] = {}
         self.height, self.width = rgb.shape[:2]
         self._pyramid = [rgb]

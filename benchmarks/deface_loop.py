@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import cv2
-from deface.centerface import CenterFace  # type: ignore[import-not-found]
+from deface.centerface import CenterFace
 
 if __name__ == "__main__":
     detector = CenterFace(backend="onnxrt")

@@ -83,9 +83,9 @@ def ablation(wider: Path, area: float = 11.2) -> None:
     photos = read_dataset(wider, [])
     for choice in ABLATIONS:
         ensemble = Ensemble(choice)
-        examined = examine(photos, ensemble, None, still=False)
-        calibration = fit_calibration(lambda still, same=examined: same, ensemble.detectors)
-        fusion = Fusion(calibration, ensemble.names, still=False)
+        examined = examine(photos, ensemble, None, closely=False)
+        calibration = fit_calibration(lambda closely, same=examined: same, ensemble.detectors)
+        fusion = Fusion(calibration, ensemble.names, closely=False)
         print(choice, exposed_at_area(examined, [fusion(p.found) for p in examined], area))
 
 

@@ -26,14 +26,14 @@ class Examined:
 
 
 def examine(
-    photos: Sequence[LabelledPhoto], ensemble: Ensemble, cache: Path | None, *, still: bool = True
+    photos: Sequence[LabelledPhoto], ensemble: Ensemble, cache: Path | None, *, closely: bool = True
 ) -> list[Examined]:
     """A cached result is used only for the same bytes, settings and weights."""
 
     def one(photo: LabelledPhoto) -> Examined:
         data = read_bytes(photo.path)
-        picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb(), still=still)
-        entries = _entries(cache, data, ensemble, still=still) if cache else {}
+        picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb(), closely=closely)
+        entries = _entries(cache, data, ensemble, closely=closely) if cache else {}
         tables = {name: np.load(path) for name, path in entries.items() if path.exists()}
         found = {name: Boxes.of(table[:, :4], table[:, 4]) for name, table in tables.items()}
         if len(found) < len(ensemble.names):
@@ -49,12 +49,12 @@ def examine(
     return list(tqdm(results, "detecting", len(photos), leave=False, disable=None, unit=" photos"))
 
 
-def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, still: bool) -> dict[str, Path]:
+def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, closely: bool) -> dict[str, Path]:
     """Each detector's file. That of one which follows others depends on their settings too."""
     settings = {detector.name: dict(detector.settings) for detector in ensemble.detectors}
     content, paths = digest(photo), {}
     for detector in ensemble.detectors:
         inputs = {name: settings.get(name) for name in (detector.name, *follows(detector))}
-        key = json.dumps([content, still, inputs], sort_keys=True)
+        key = json.dumps([content, closely, inputs], sort_keys=True)
         paths[detector.name] = cache / f"{digest(key.encode())[:32]}.npy"
     return paths

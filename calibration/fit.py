@@ -30,9 +30,9 @@ def fit_calibration(
 ) -> Calibration:
     """Without a `rule`, the paper's detectors get the paper's, and any others the joint one.
 
-    `examine(still=...)` gives the photos as the detectors see a photo, or a video frame.
+    `examine(closely=...)` gives the photos as examined closely, or as a large video frame.
     """
-    examined = examine(still=True)
+    examined = examine(closely=True)
     tables = {detector.name: _fit_detector(examined, detector) for detector in detectors}
     faces = sum(len(photo.truth.ellipses) for photo in examined)
     fitted_on = f"{len(examined):,} photos with {faces:,} faces"
@@ -40,8 +40,8 @@ def fit_calibration(
     if rule == "paper" or (rule is None and set(tables) <= set(PRESETS["classic"])):
         return calibration
     joint = [
-        fit_joint(photos, calibration, names, still=still)
-        for still, photos in ((True, examined), (False, examine(still=False)))
+        fit_joint(photos, calibration, names, closely=closely)
+        for closely, photos in ((True, examined), (False, examine(closely=False)))
         for names in _usable_sets(detectors)
     ]
     return replace(calibration, rule="joint", joint=joint)

@@ -23,7 +23,7 @@ SMOOTHNESS, SHRINKAGE = 1.0, 0.05  # Penalties that keep rare sizes close to the
 
 
 def fit_joint(
-    examined: Sequence[Examined], paper: Calibration, names: list[str], *, still: bool
+    examined: Sequence[Examined], paper: Calibration, names: list[str], *, closely: bool
 ) -> JointWeights:
     fusion = Fusion(paper, names)
     rows, labels = [], []
@@ -36,7 +36,7 @@ def fit_joint(
     fitted = _fit_logistic(np.concatenate(rows), np.concatenate(labels))
     prior, company, *rest = fitted.round(4).tolist()
     return JointWeights(
-        names, still, SIZES_PX, prior, company, rest[: len(names)], rest[len(names) :]
+        names, closely, SIZES_PX, prior, company, rest[: len(names)], rest[len(names) :]
     )
 
 

@@ -53,7 +53,7 @@ def mine(corpus_folder: Path, teachers: Path | None = None) -> None:
         scanner.floor = FLOOR
     rows, weights = [], []
     for number, photo in enumerate(tqdm(corpus.load(corpus_folder))):
-        picture = Picture(photo.levels[0], still=False)
+        picture = Picture(photo.levels[0], closely=False)
         found = Boxes.join(scanner.detect(picture, {}) for scanner in scanners).strongest(OVERLAP)
         overlaps = iou(found.xyxy, photo.xyxy).max(axis=1, initial=0)
         wrong = found[overlaps < SecondLookSamples.GROUND_IOU][:MOST_PER_PHOTO]

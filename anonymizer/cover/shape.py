@@ -12,7 +12,7 @@ FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this
 # Small and doubtful faces are located less well, so every side also gains a share of the face's
 # size, up to a number of pixels. That is fewer for a box that is the mean of several frames'.
 SURE_PADDING, DOUBTFUL_PADDING, HALF_SURE_EVIDENCE = 0.1, 0.5, 3.5
-PADDING_PX, STEADIED_PADDING_PX = 14, 8
+PADDING_PX, STEADIED_PADDING_PX = 14, 6
 NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
 NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.

@@ -98,7 +98,7 @@ class Coarse(_Scanner):
     def _halvings(self, picture: Picture) -> Iterator[int]:
         largest = 1.5 * min(picture.width, picture.height)
         last = max(math.ceil(math.log2(largest / LARGEST_FACE_PX)), 1)
-        yield from range(0 if picture.still else 1, last + 1)
+        yield from range(0 if picture.closely else 1, last + 1)
 
 
 class SecondLook(_Bundled):
@@ -122,7 +122,7 @@ class SecondLook(_Bundled):
 
     def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
         first = self._look(picture, xyxy)
-        if not picture.still:
+        if not picture.closely:
             return first
         again = self._look(picture, first.xyxy, mirrored=True)
         return Boxes((first.xyxy + 2 * again.xyxy) / 3, (first.scores + again.scores) / 2)

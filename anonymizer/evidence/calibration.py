@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from anonymizer.boxes import Floats
 from anonymizer.detectors.base import PACKAGE_DATA, Detector
@@ -42,12 +42,12 @@ class JointWeights(Struct, frozen=True):
 
     A detector that fires adds `bonus`, plus `gain` times its evidence above its table's lowest,
     to `prior`. One that is silent adds nothing, so it cannot veto another. `company`
-    weighs the likely faces of the same size nearby. Photos are examined more closely than video
-    frames, so each has weights of its own.
+    weighs the likely faces of the same size nearby. Pictures that are examined `closely` have
+    weights of their own.
     """
 
     detectors: list[str]
-    still: bool
+    closely: bool = field(name="still")
     sizes_px: Annotated[list[Annotated[float, Meta(gt=0)]], Meta(min_length=1)]
     prior: list[Annotated[float, Meta(ge=-1e3, le=1e3)]]
     company: list[Weight]
@@ -79,15 +79,15 @@ class Calibration(Struct, frozen=True, kw_only=True):
     def save(self, path: Path) -> None:
         write_whole(path, msgspec.json.encode(self) + b"\n")
 
-    def weights_for(self, names: Sequence[str], *, still: bool) -> JointWeights | None:
+    def weights_for(self, names: Sequence[str], *, closely: bool) -> JointWeights | None:
         return next(
-            (w for w in self.joint if (set(w.detectors), w.still) == (set(names), still)), None
+            (w for w in self.joint if (set(w.detectors), w.closely) == (set(names), closely)), None
         )
 
     def mismatch(self, detectors: Sequence[Detector]) -> str | None:
         """Why this calibration does not hold for the detectors, or None if it does."""
         names = [detector.name for detector in detectors]
-        is_weighed = all(self.weights_for(names, still=still) for still in (True, False))
+        is_weighed = all(self.weights_for(names, closely=closely) for closely in (True, False))
         if set(names) - set(self.detectors) or (self.rule == "joint" and not is_weighed):
             return f"it was fitted for {','.join(self.detectors)}, not for {','.join(names)}"
         for detector in detectors:

@@ -22,7 +22,7 @@ LIKELY, MOST_COMPANIONS = 0.1, 300
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
 STAKE_SIZES_PX = (12, 19, 32, 64, 160, 400)
 PHOTO_STAKES = (1, 10, 20, 10.5, 2.5, 1)
-VIDEO_STAKES = (1.5, 10, 19, 4.5, 2.5, 1.2)  # A large face shows clearly on some frame nearby.
+VIDEO_STAKES = (1, 4, 11, 12, 7, 3)  # Agreement over time already favours small faces.
 
 
 class Source:
@@ -66,15 +66,23 @@ class Sightings:
 
 
 class Fusion:
-    """Dempster's rule over the named detectors, in its additive form."""
+    """Dempster's rule over the named detectors, in its additive form.
+
+    `closely` says how the pictures were examined, and so which joint weights hold.
+    """
 
     def __init__(
-        self, calibration: Calibration, names: Sequence[str], *, still: bool = True
+        self,
+        calibration: Calibration,
+        names: Sequence[str],
+        stakes: Sequence[float] = PHOTO_STAKES,
+        *,
+        closely: bool = True,
     ) -> None:
         self._joint = (
-            calibration.weights_for(names, still=still) if calibration.rule == "joint" else None
+            calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
         )
-        self._stakes = PHOTO_STAKES if still else VIDEO_STAKES
+        self._stakes = stakes
         order = self._joint.detectors if self._joint else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])

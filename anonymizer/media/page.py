@@ -8,6 +8,7 @@ from PIL import Image
 
 from anonymizer.boxes import Pixels
 from anonymizer.cover.canvas import Canvas, Coding, Samples
+from anonymizer.frame import is_examined_closely
 from anonymizer.picture import Picture
 
 
@@ -60,7 +61,9 @@ class Page:
             opacity = alpha / np.float32(255)
             backdrop = np.full_like(views[0], 255 if views[0].mean() < 200 else 0)
             views.append(cv2.blendLinear(views[0], backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
-        return [Picture(view, still=self.still, time_s=self.time_s) for view in views]
+        return [
+            Picture(view, closely=is_examined_closely(self), time_s=self.time_s) for view in views
+        ]
 
     def canvas(self) -> Canvas:
         colours, peak = self._colours, self._peak

@@ -13,6 +13,7 @@ from av.video.plane import VideoPlane
 
 from anonymizer.boxes import Pixels
 from anonymizer.cover.canvas import BT601, BT709, BT2020, Canvas, Coding, Samples
+from anonymizer.frame import is_examined_closely
 from anonymizer.media.traits import BT709_MATRIX, FULL_RANGE, RGB_MATRIX, Traits
 from anonymizer.picture import Picture
 
@@ -119,7 +120,8 @@ class VideoFrame:
         rgb = (
             cv2.cvtColor(self.native.to_ndarray(), cv2.COLOR_YUV2RGB_I420) if quick else self.rgb()
         )
-        return [Picture(np.asarray(rgb, np.uint8), still=False, time_s=self.time_s)]
+        closely = is_examined_closely(self)
+        return [Picture(np.asarray(rgb, np.uint8), closely=closely, time_s=self.time_s)]
 
     def canvas(self) -> Canvas:
         self.native.make_writable()  # The decoder predicts later frames from these very samples.

@@ -8,12 +8,12 @@ import numpy as np
 
 from anonymizer.boxes import Floats, areas, around, centres, extents, intersection
 
-AGREEMENT_S, AGREEMENT_GAIN = 0.5, 0.4
-LONE_PENALTY = 1.6
-HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 17.0, 4.0, 13.0
+AGREEMENT_S, AGREEMENT_GAIN = 0.7, 0.5
+LONE_PENALTY = 2.2
+HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 20.0, 4.0, 13.0
 CLARITY_POWER, LEAST_CLARITY = 3, 0.1
-STEADY_S = 0.12
-DRIFT_PER_S, MOST_DRIFT = 0.3, 0.2  # Growth of an unseen face's box, as a share of its size.
+STEADY_S = 0.2
+DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
 
 
 def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:

@@ -82,7 +82,7 @@ def test_evaluate_writes_its_results_and_reuses_its_detections(tmp_path, monkeyp
     arguments = ["evaluate", fitting, "-o", str(out)]
     assert "its own photos" in CliRunner().invoke(app, arguments).stderr
     first = CliRunner().invoke(app, [*arguments, "--test", testing])
-    monkeypatch.delattr(Ensemble, "run")
+    monkeypatch.delattr(Ensemble, "detect")
     assert CliRunner().invoke(app, [*arguments, "--test", testing]).stdout == first.stdout
     results = json.loads((out / "results.json").read_text())
     assert results["pixel_based"]["pixel-based fusion"]["best_f1"] > 0.7
