@@ -19,6 +19,7 @@ from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from anonymizer.threads import map_in_order
 
 JOINT_FLOOR = -4.5  # Fainter sightings are too many to follow.
+FRAMES_AHEAD = 5  # Per worker; enough to hold the next frame that is to be examined.
 
 
 class FaceFinder:
@@ -44,7 +45,7 @@ class FaceFinder:
         self, frames: Iterable[AnyFrame], cores: int = 1, look_ahead_s: float = LOOK_AHEAD_S
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         """Every frame in order, with its faces. Those of a stream lag by `look_ahead_s`."""
-        workers = cores // 2 + 1  # The rest are left for decoding and encoding.
+        workers = cores // 2  # The rest are left for decoding, following and encoding.
         in_stream = partial(self._in_stream, workers=workers, look_ahead_s=look_ahead_s)
         for still, run in groupby(frames, lambda frame: frame.still):
             yield from (self._in_stills if still else in_stream)(run)
@@ -70,7 +71,8 @@ class FaceFinder:
             pictures = turn.frame.pictures() if turn.examine else []
             return turn, [(picture, self.ensemble.lead(picture)) for picture in pictures]
 
-        for turn, scans in map_in_order(scan, schedule(frames, self.ensemble.rest_s), workers):
+        turns = schedule(frames, self.ensemble.rest_s)
+        for turn, scans in map_in_order(scan, turns, workers, FRAMES_AHEAD * workers):
             waiting.append(turn.frame)
             found = []
             for view, (picture, led) in enumerate(scans):

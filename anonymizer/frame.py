@@ -21,6 +21,10 @@ class Frame(Protocol):
         """True of a photo or a page, which has nothing to do with the frames around it."""
 
     @property
+    def coarsely_coded(self) -> bool:
+        """True of a B-frame, which encoders give fewer bits, and so less detail, than the rest."""
+
+    @property
     def size(self) -> tuple[int, int]:
         """Width and height as displayed, which are the pixels that boxes are measured in."""
 

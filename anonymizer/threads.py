@@ -61,17 +61,20 @@ def in_background(
 
 
 def map_in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 0
 ) -> Generator[Result, None, None]:
-    """Like `map`, with at most `workers` items under way at once."""
-    if workers == 1:
+    """Like `map`, on `workers` threads, or on the caller's if there are none.
+
+    Up to `ahead` further items wait their turn, which keeps the threads busy on uneven work.
+    """
+    if not workers:
         yield from map(function, items)
         return
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) >= workers:
+            while pending and (pending[0].done() or len(pending) >= workers + ahead):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -21,6 +21,7 @@ class Page:
     time_s: float = 0
     duration_ms: float = 0
     still: bool = True
+    coarsely_coded = False
 
     @property
     def size(self) -> tuple[int, int]:

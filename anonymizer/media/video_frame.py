@@ -61,9 +61,7 @@ class Layout:
             if graph is None or kind != fits:
                 graph, fits = self._graph(frame), kind
             graph.vpush(frame)
-            conformed = graph.vpull()
-            conformed.pict_type = PictureType.NONE  # Or the encoder copies the source's key frames.
-            yield VideoFrame(conformed, self)
+            yield VideoFrame(graph.vpull(), self)
 
     def _graph(self, frame: av.VideoFrame) -> Graph:
         traits, turn, (width, height) = self.traits, self.traits.turn, self._unpadded
@@ -101,6 +99,8 @@ class VideoFrame:
     def __init__(self, native: av.VideoFrame, layout: Layout) -> None:
         self.native, self._layout = native, layout
         self.time_s, self.size = native.time, layout.displayed
+        self.coarsely_coded = native.pict_type == PictureType.B
+        native.pict_type = PictureType.NONE  # Or the encoder copies the source's key frames.
 
     def rgb(self) -> Pixels:
         width, height = self.size

@@ -59,12 +59,13 @@ def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFram
     """Every frame in order, at most one frame late.
 
     A frame goes unexamined only if it lies between two examined ones of its shot, within `rest_s`
-    of the first, and shows nothing that the frame before it did not.
+    of the first, and shows nothing that the frame before it did not. A coarsely coded frame may
+    wait twice as long for a better one, on which faint faces are found more often.
     """
     lookout = Lookout()
     last: Thumbnail | None = None
     resting: Turn[AnyFrame] | None = None
-    due_s, travel, rested = -math.inf, 0.0, 0
+    examined_s, travel, rested = -math.inf, 0.0, 0
     for frame in frames:
         thumbnail = Thumbnail.of(frame.grey(), frame.size)
         motion, last = Motion(last, thumbnail) if last else None, thumbnail
@@ -73,9 +74,10 @@ def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFram
             yield replace(resting, examine=False) if motion and motion.same_scene else resting
         turn, resting = Turn(frame, thumbnail, motion, examine=True), None
         travel, rested = travel + (motion.extent if motion else 0), rested + 1
+        due_s = examined_s + rest_s * (2 if frame.coarsely_coded else 1)
         is_due = frame.time_s >= due_s or travel > MOST_TRAVEL or rested > MOST_RESTING_FRAMES
         if lookout.is_surprised_by(motion) or is_due:
-            due_s, travel, rested = frame.time_s + rest_s, 0, 0
+            examined_s, travel, rested = frame.time_s, 0, 0
             yield turn
         else:
             resting = turn

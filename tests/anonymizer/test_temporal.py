@@ -128,6 +128,22 @@ def test_a_calm_shot_is_examined_now_and_then_and_at_both_ends():
     assert examined([view(n) for n in range(8)] + [view(900)] * 3) == [0, 3, 6, 7, 8, 10]
 
 
+@pytest.mark.parametrize(
+    ("kinds", "expected"),
+    [
+        ("IBBBPBBBPBBBP", [0, 4, 8, 12]),
+        ("IBPBBBPBBBPB", [0, 5, 10, 11]),
+        ("I" + "B" * 10, [0, 5, 10]),
+    ],
+)
+def test_an_examination_waits_a_little_for_a_better_coded_frame(kinds, expected):
+    pages = [Page(view(), "RGB", n / 25, still=False) for n in range(len(kinds))]
+    for page, kind in zip(pages, kinds, strict=True):
+        page.coarsely_coded = kind == "B"
+    found = [n for n, turn in enumerate(schedule(pages, REST_S)) if turn.examine]
+    assert found == expected
+
+
 def test_every_frame_of_a_fast_pan_or_a_slow_film_is_examined():
     assert examined([view(30 * n) for n in range(6)]) == list(range(6))
     assert examined([view()] * 6, fps=10) == list(range(6))
