@@ -11,6 +11,7 @@ from anonymizer.boxes import Floats, areas, around, centres, extents, intersecti
 AGREEMENT_S, AGREEMENT_GAIN = 0.7, 0.5
 LONE_PENALTY = 2.2
 HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 20.0, 4.0, 13.0
+MOST_VOUCHED = 3.5
 CLARITY_POWER, LEAST_CLARITY = 3, 0.1
 STEADY_S = 0.2
 DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
@@ -20,7 +21,8 @@ def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
     """The strongest of three arguments for a face, each discounting sightings by their age.
 
     Sightings that agree add up (Dempster's rule, tempered because frames are far from
-    independent). A strong one holds for a moment by itself. Two on either side bridge a gap.
+    independent). A strong one holds for a moment by itself. Two on either side bridge a gap,
+    and the stronger vouches for the weaker, which keeps a face covered as it turns away.
 
     `clarity` is near 0 where the picture's edge hid the face. Such frames say little against it,
     and its sightings barely age during them.
@@ -35,8 +37,9 @@ def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
 
     alone = np.minimum(lifts, STRONGEST_LIFT) - LONE_PENALTY * others_share
     held = (alone - HOLD_FADE_PER_S * distance).max(axis=0)
-    faded = alone - BRIDGE_FADE_PER_S * distance
-    bridged = np.minimum(faded[ages_s <= 0].max(axis=0), faded[ages_s >= 0].max(axis=0))
+    faded = np.where(lifts > 0, alone - BRIDGE_FADE_PER_S * distance, -np.inf)
+    before, after = faded[ages_s <= 0].max(axis=0), faded[ages_s >= 0].max(axis=0)
+    bridged = np.minimum(np.maximum(before, after), np.minimum(before, after) + MOST_VOUCHED)
     return np.asarray(np.maximum(agreed, np.maximum(held, bridged)))
 
 

@@ -16,7 +16,7 @@ from anonymizer.boxes import (
     extents,
     intersection,
 )
-from anonymizer.cover.shape import STEADIED_PADDING_PX, mask_around
+from anonymizer.cover.shape import STEADIED_PADDING, mask_around
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.faces import Faces
 from anonymizer.temporal.association import match, overlaps
@@ -191,7 +191,7 @@ class Tracker:
         kept = in_view & ~redundant
         names = self._name(shown[kept], crossing[kept], seen[kept], now.time_s)
         masks = mask_around(
-            xyxy[kept], evidence[kept], now.thumbnail.picture_size, STEADIED_PADDING_PX
+            xyxy[kept], evidence[kept], now.thumbnail.picture_size, STEADIED_PADDING
         )
         return Faces.of(names, masks, evidence[kept], conflict[kept], seen[kept], now.shot)
 

@@ -68,6 +68,14 @@ def test_weak_sightings_add_up_and_a_lone_one_fades():
     assert xs(track(script)) == [[60]] * 25
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_face_stays_covered_while_it_is_turned_away(order):
+    glimpses = [(view(), sighted(*[(100, WEAK)] * (n % 4 == 3))) for n in range(20)]
+    assert xs(track(glimpses)) == [[]] * 20
+    script = [(view(), sighted((100, STRONG)))] * 3 + glimpses
+    assert xs(track(script[::order])[::order])[:17] == [[100]] * 17
+
+
 def test_a_clear_face_on_a_single_frame_is_covered():
     covered = track([(view(), sighted(*[(100, 1.5)] * (n == 9))) for n in range(20)])
     assert xs(covered)[9] == [100]
