@@ -15,7 +15,7 @@ from anonymizer.boxes import Pixels
 from anonymizer.cover.painter import Painter
 from anonymizer.decision import Decision
 from anonymizer.errors import AnonymizerError, InputError, SettingsError
-from anonymizer.finder import FaceFinder
+from anonymizer.finder import PROMPT, FaceFinder
 from anonymizer.jobs import Place, Worklist, list_jobs
 from anonymizer.media.atomic import require_absent
 from anonymizer.media.formats import STANDARD_STREAM
@@ -124,7 +124,7 @@ def anonymize_frames(
         raise SettingsError(f"fps must be a positive number or None, not {fps!r}")
     finder = FaceFinder.load(settings)
     pages = (_page(rgb, index, fps) for index, rgb in enumerate(frames))
-    analysed = finder.find(pages, cores_for(settings))
+    analysed = finder.find(pages, cores_for(settings), PROMPT)
     decision = Decision(settings.cost_ratio or DEFAULT_COST_RATIO)
     painter = Painter(settings.style, settings.rgb)
 

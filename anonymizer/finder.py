@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Generator, Iterable
 from functools import partial
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from anonymizer.boxes import Boxes
 from anonymizer.detectors.ensemble import Ensemble
@@ -19,7 +19,16 @@ from anonymizer.temporal.tracker import LOOK_AHEAD_S, Tracker
 from anonymizer.threads import map_in_order
 
 JOINT_FLOOR = -4.5  # Fainter sightings are too many to follow.
-FRAMES_AHEAD = 5  # Per worker; enough to hold the next frame that is to be examined.
+
+
+class Pace(NamedTuple):
+    """How far results may lag. Frames that queue for each worker keep it busy, and add to that."""
+
+    look_ahead_s: float
+    queued_frames: int
+
+
+RECORDED, PROMPT, LIVE = Pace(LOOK_AHEAD_S, 4), Pace(LOOK_AHEAD_S, 0), Pace(0.4, 0)
 
 
 class FaceFinder:
@@ -42,11 +51,11 @@ class FaceFinder:
         return cls(ensemble, calibration_for(ensemble.detectors, settings.calibration))
 
     def find(
-        self, frames: Iterable[AnyFrame], cores: int = 1, look_ahead_s: float = LOOK_AHEAD_S
+        self, frames: Iterable[AnyFrame], cores: int = 1, pace: Pace = RECORDED
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
-        """Every frame in order, with its faces. Those of a stream lag by `look_ahead_s`."""
+        """Every frame in order, with its faces."""
         workers = cores // 2  # The rest are left for decoding, following and encoding.
-        in_stream = partial(self._in_stream, workers=workers, look_ahead_s=look_ahead_s)
+        in_stream = partial(self._in_stream, workers=workers, pace=pace)
         for still, run in groupby(frames, lambda frame: frame.still):
             yield from (self._in_stills if still else in_stream)(run)
 
@@ -62,9 +71,9 @@ class FaceFinder:
             yield frame, faces
 
     def _in_stream(
-        self, frames: Iterable[AnyFrame], workers: int, look_ahead_s: float
+        self, frames: Iterable[AnyFrame], workers: int, pace: Pace
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
-        tracker, waiting = Tracker(self._floor, look_ahead_s), deque[AnyFrame]()
+        tracker, waiting = Tracker(self._floor, pace.look_ahead_s), deque[AnyFrame]()
         memories = defaultdict[int, dict[str, Any]](dict)
 
         def scan(turn: Turn[AnyFrame]) -> tuple[Turn[AnyFrame], list[tuple[Picture, Detections]]]:
@@ -72,7 +81,7 @@ class FaceFinder:
             return turn, [(picture, self.ensemble.lead(picture)) for picture in pictures]
 
         turns = schedule(frames, self.ensemble.rest_s)
-        for turn, scans in map_in_order(scan, turns, workers, FRAMES_AHEAD * workers):
+        for turn, scans in map_in_order(scan, turns, workers, 1 + pace.queued_frames * workers):
             waiting.append(turn.frame)
             found = []
             for view, (picture, led) in enumerate(scans):

@@ -14,7 +14,7 @@ from anonymizer.decision import Decision
 from anonymizer.doubts import DoubtFinder
 from anonymizer.errors import InputError, InterruptedRunError, OutputError
 from anonymizer.faces import Faces
-from anonymizer.finder import FaceFinder
+from anonymizer.finder import LIVE, RECORDED, FaceFinder, Pace
 from anonymizer.frame import AnyFrame
 from anonymizer.jobs import Job
 from anonymizer.media import photo
@@ -25,13 +25,11 @@ from anonymizer.media.photo_writer import save_photo
 from anonymizer.plan import FilePlan, Recorder
 from anonymizer.report import FileReport
 from anonymizer.settings import Settings
-from anonymizer.temporal.tracker import LOOK_AHEAD_S
 from anonymizer.threads import in_background
 
 Progress = Callable[[int, int | None], None]
 """Takes how many frames or files are done, and how many are expected."""
 
-LIVE_LOOK_AHEAD_S = 0.4
 QUEUE_DEPTH = 2
 
 
@@ -133,13 +131,13 @@ class Pipeline:
         self, decoded: Generator[AnyFrame, None, None], *, live: bool
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         """Decoding and analysis each get a thread, and leave the caller's to cover and encode."""
-        depth, look_ahead_s = (1, LIVE_LOOK_AHEAD_S) if live else (QUEUE_DEPTH, LOOK_AHEAD_S)
+        depth, pace = (1, LIVE) if live else (QUEUE_DEPTH, RECORDED)
         unwanted = Event()
 
         def analysis() -> Generator[tuple[AnyFrame, Faces], None, None]:
             frames = in_background(decoded, depth, lambda: unwanted.is_set() or self.stop.is_set())
             with closing(frames):
-                yield from self._analysed(frames, look_ahead_s)
+                yield from self._analysed(frames, pace)
 
         with closing(in_background(analysis(), depth)) as analysed:
             try:
@@ -156,11 +154,11 @@ class Pipeline:
         return MUXERS[suffix_of(self.job.target)]
 
     def _analysed(
-        self, frames: Iterable[AnyFrame], look_ahead_s: float = LOOK_AHEAD_S
+        self, frames: Iterable[AnyFrame], pace: Pace = RECORDED
     ) -> Generator[tuple[AnyFrame, Faces], None, None]:
         if isinstance(self.origin, FilePlan):
             return self._planned(frames, self.origin)
-        return self.origin.find(frames, self.cores, look_ahead_s)
+        return self.origin.find(frames, self.cores, pace)
 
     def _planned(
         self, frames: Iterable[AnyFrame], plan: FilePlan

@@ -128,6 +128,14 @@ def test_a_face_that_shows_for_one_frame_of_a_still_scene_is_hidden(frame, side)
     assert scenes.is_hidden(list(anonymize_frames(frames, fps=60))[frame], (120, 80), side)
 
 
+@pytest.mark.parametrize("workers", [1, 2, 8])
+def test_arrays_come_back_within_a_second(workers):
+    given = []
+    frames = (given.append(n) or view(n) for n in range(60))
+    covered = anonymize_frames(frames, fps=25, workers=workers)
+    assert max(len(given) - n for n, _ in enumerate(covered)) <= 25
+
+
 def examined(pictures, fps=25):
     return [n for n, turn in enumerate(turns(pictures, fps, REST_S)) if turn.examine]
 
