@@ -19,6 +19,8 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Pixels = NDArray[np.uint8]
 
+EVERYWHERE: Floats = np.array([-np.inf, -np.inf, np.inf, np.inf])
+
 
 @dataclass(frozen=True)
 class Boxes:
@@ -114,6 +116,11 @@ def paired_iou(first: Floats, second: Floats) -> Floats:
 def iou(first: Floats, second: Floats) -> Floats:
     """Intersection over union of each pair, `(len(first), len(second))`."""
     return paired_iou(first[:, None], second)
+
+
+def holds(xyxy: Floats | Indices, points: Floats) -> Flags:
+    """Whether boxes hold points, element by element."""
+    return np.asarray(((xyxy[..., :2] <= points) & (points < xyxy[..., 2:])).all(axis=-1))
 
 
 def containing(points: Floats, xyxy: Floats) -> tuple[Indices, Indices]:

@@ -77,7 +77,11 @@ class FaceFinder:
         memories = defaultdict[int, dict[str, Any]](dict)
 
         def scan(turn: Turn[AnyFrame]) -> tuple[Turn[AnyFrame], list[tuple[Picture, Detections]]]:
-            pictures = turn.frame.pictures() if turn.examine else []
+            if turn.focus is None:
+                return turn, []
+            pictures = turn.frame.pictures()
+            for picture in pictures:
+                picture.focus = turn.focus
             return turn, [(picture, self.ensemble.lead(picture)) for picture in pictures]
 
         turns = schedule(frames, self.ensemble.rest_s)
@@ -89,7 +93,7 @@ class FaceFinder:
                 found.append(self.ensemble.detect(picture, led))
             fusion = self._in_video[is_examined_closely(turn.frame)]
             sightings = fusion(_united(found)) if found else None
-            for faces in tracker.step(turn.frame.time_s, turn.thumbnail, turn.motion, sightings):
+            for faces in tracker.step(turn, sightings):
                 yield waiting.popleft(), faces
         for faces in tracker.flush():
             yield waiting.popleft(), faces

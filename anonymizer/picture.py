@@ -7,19 +7,21 @@ from typing import Any
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Pixels
+from anonymizer.boxes import EVERYWHERE, Pixels
 
 
 class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
-    `closely` lets detectors spend more on each pixel.
+    `closely` lets detectors spend more on each pixel. They may leave out any face whose centre
+    is outside the box `focus`.
     In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
     """
 
     def __init__(self, rgb: Pixels, *, closely: bool = True, time_s: float = 0) -> None:
         self.rgb = rgb
         self.closely, self.time_s = closely, time_s
+        self.focus = EVERYWHERE
         self.memory: dict[str, Any] = {}
         self.height, self.width = rgb.shape[:2]
         self._pyramid = [rgb]

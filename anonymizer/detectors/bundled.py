@@ -9,7 +9,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, Pixels, centres, merge, sizes
+from anonymizer.boxes import Boxes, Floats, Indices, centres, holds, merge, sizes
 from anonymizer.detectors import coding
 from anonymizer.detectors.base import PACKAGE_DATA, Settings, digest
 from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
@@ -18,7 +18,8 @@ from anonymizer.detectors.verdicts import Verdicts
 from anonymizer.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
-TILE_PX, TILE_MARGIN_PX = 2048, 96  # Tiles bound the memory that a huge picture takes.
+TILE_PX, TILE_MARGIN_PX = 2048, 64  # Tiles bound the memory that a huge picture takes.
+GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
 CROPS_AT_ONCE = 64
 SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
@@ -46,23 +47,27 @@ class _Bundled:
 
 
 class _Scanner(_Bundled):
-    def scan(self, rgb: Pixels) -> Boxes:
-        """The peaks of the face map."""
-        height, width = rgb.shape[:2]
-        parts = []
-        for top, left in product(range(0, height, TILE_PX), range(0, width, TILE_PX)):
-            y, x = max(top - TILE_MARGIN_PX, 0), max(left - TILE_MARGIN_PX, 0)
-            reach = TILE_PX + TILE_MARGIN_PX
-            tile = pad_to_multiple(rgb[y : top + reach, x : left + reach], 2 * CELL_PX)
-            maps = self._network(tile[None])[0]
+    def scan(self, picture: Picture, halvings: int = 0) -> Boxes:
+        """The peaks of the face map of one pyramid level, in that level's pixels."""
+        rgb, parts = picture.halved(halvings), []
+        for tile in _tiles(picture.focus / 2**halvings, rgb.shape[1::-1]):
+            (x, y), (right, bottom) = (tile[:2] - TILE_MARGIN_PX).clip(0), tile[2:] + TILE_MARGIN_PX
+            maps = self._network(pad_to_multiple(rgb[y:bottom, x:right], GRID_PX)[None])[0]
             logits = maps[0]
             peaks = (logits > self.floor) & (logits >= cv2.dilate(logits, _NEIGHBOURS))
             rows, columns = np.divmod(np.flatnonzero(peaks), logits.shape[1])
             anchors = (np.column_stack([columns, rows]) + 0.5) * CELL_PX + (x, y)
-            own = (anchors // TILE_PX * TILE_PX == (left, top)).all(axis=1)
             xyxy = coding.decode(maps[1:, rows, columns].T, anchors)
-            parts.append(Boxes.of(xyxy, logits[rows, columns])[own])
+            parts.append(Boxes.of(xyxy, logits[rows, columns])[holds(tile, anchors)])
         return Boxes.join(parts)
+
+
+def _tiles(focus: Floats, size: tuple[int, ...]) -> Iterator[Indices]:
+    """Boxes on the networks' grid that cover the focus, and one step of the grid around it."""
+    low = np.floor(np.maximum(focus[:2] - GRID_PX, 0) / GRID_PX).astype(int) * GRID_PX
+    high = np.ceil(np.minimum(focus[2:] + GRID_PX, size) / GRID_PX).astype(int) * GRID_PX
+    for corner in product(range(low[0], high[0], TILE_PX), range(low[1], high[1], TILE_PX)):
+        yield np.concatenate([corner, np.minimum(np.add(corner, TILE_PX), high)])
 
 
 _NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -74,7 +79,7 @@ class Fine(_Scanner):
     name, floor = "fine", -1.2
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
-        return self.scan(picture.rgb).strongest(OVERLAP)
+        return self.scan(picture).strongest(OVERLAP)
 
 
 class Coarse(_Scanner):
@@ -85,7 +90,7 @@ class Coarse(_Scanner):
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         scans = []
         for halvings in self._halvings(picture):
-            scan = self.scan(picture.halved(halvings))
+            scan = self.scan(picture, halvings)
             if halvings:  # A face too small for its level is drawn too large; another level has it.
                 scan = scan[sizes(scan.xyxy) > SMALLEST_REDUCED_PX]
             scans.append(scan.scaled(2**halvings))

@@ -41,7 +41,7 @@ class Motion:
     """Dense optical flow between two frames. None is assumed where the scenes do not match."""
 
     def __init__(self, earlier: Thumbnail, later: Thumbnail) -> None:
-        self._scale = np.divide(later.picture_size, later.grey.shape[::-1])
+        self.scale = np.divide(later.picture_size, later.grey.shape[::-1])  # Per thumbnail px.
         self._back = np.zeros((1, 1, 2), np.float32)  # Where each later pixel came from.
         self._greys = earlier.grey, later.grey
         self.same_scene = False
@@ -74,9 +74,9 @@ class Motion:
 
     def backward(self, points: Floats) -> Floats:
         """How far each point of the later frame must move to reach the earlier one, `(n, 2)`."""
-        x, y = (points / self._scale).astype(int).T
+        x, y = (points / self.scale).astype(int).T
         cells = np.ravel_multi_index((y, x), self._back.shape[:2], mode="clip")
-        return self._back.reshape(-1, 2)[cells] * self._scale
+        return self._back.reshape(-1, 2)[cells] * self.scale
 
     def forward(self, points: Floats) -> Floats:
         """How far each point of the earlier frame moves to reach the later one."""

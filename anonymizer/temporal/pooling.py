@@ -6,7 +6,7 @@ A lift is a sighting's evidence above the level at which sightings are dropped; 
 
 import numpy as np
 
-from anonymizer.boxes import Floats, areas, around, centres, extents, intersection
+from anonymizer.boxes import Flags, Floats, areas, around, centres, extents, intersection
 
 AGREEMENT_S, AGREEMENT_GAIN = 0.7, 0.5
 LONE_PENALTY = 2.2
@@ -17,7 +17,7 @@ STEADY_S = 0.2
 DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
 
 
-def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
+def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats, examined: Flags) -> Floats:
     """The strongest of three arguments for a face, each discounting sightings by their age.
 
     Sightings that agree add up (Dempster's rule, tempered because frames are far from
@@ -25,12 +25,12 @@ def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
     and the stronger vouches for the weaker, which keeps a face covered as it turns away.
 
     `clarity` is near 0 where the picture's edge hid the face. Such frames say little against it,
-    and its sightings barely age during them.
+    and its sightings barely age during them. Where a track was not `examined`, they say nothing.
     """
-    steps_s = np.diff(ages_s)[:, None] * np.minimum(clarity[1:], clarity[:-1])
+    steps_s = np.diff(ages_s, axis=0) * np.minimum(clarity[1:], clarity[:-1])
     clock_s = np.vstack([np.zeros(lifts.shape[1]), steps_s.cumsum(axis=0)])
-    distance = np.abs(clock_s - clock_s[np.abs(ages_s).argmin()])
-    weights = np.exp(-distance / AGREEMENT_S) * clarity
+    distance = np.abs(clock_s - np.take_along_axis(clock_s, np.abs(ages_s).argmin(0)[None], 0))
+    weights = np.exp(-distance / AGREEMENT_S) * clarity * examined
     total = weights.sum(axis=0)
     others_share = 1 - 1 / np.maximum(total, 1)
     agreed = (weights * lifts).sum(axis=0) / total * (1 + AGREEMENT_GAIN * others_share)
@@ -38,7 +38,9 @@ def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats) -> Floats:
     alone = np.minimum(lifts, STRONGEST_LIFT) - LONE_PENALTY * others_share
     held = (alone - HOLD_FADE_PER_S * distance).max(axis=0)
     faded = np.where(lifts > 0, alone - BRIDGE_FADE_PER_S * distance, -np.inf)
-    before, after = faded[ages_s <= 0].max(axis=0), faded[ages_s >= 0].max(axis=0)
+    before, after = (
+        faded.max(0, where=side, initial=-np.inf) for side in (ages_s <= 0, ages_s >= 0)
+    )
     bridged = np.minimum(np.maximum(before, after), np.minimum(before, after) + MOST_VOUCHED)
     return np.asarray(np.maximum(agreed, np.maximum(held, bridged)))
 

@@ -1,4 +1,4 @@
-"""Chooses the frames that the detectors must examine. Masks follow the motion across the rest."""
+"""Chooses where and when the detectors must look. Masks follow the motion across the rest."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -8,22 +8,23 @@ from typing import Generic
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Pixels
+from anonymizer.boxes import EVERYWHERE, Floats, Pixels, areas, from_xywh
 from anonymizer.frame import AnyFrame
 from anonymizer.temporal.motion import Motion, Thumbnail
 
 MOST_TRAVEL = 0.08  # Share of the picture that may pass by between two examined frames.
 MOST_RESTING_FRAMES = 30
+MOST_FOCUS = 0.5  # Share of the picture beyond which all of it may as well be examined.
 
 
 @dataclass
 class Turn(Generic[AnyFrame]):
-    """A frame, the motion into it, and whether to examine it."""
+    """A frame, the motion into it, and the box to examine: `EVERYWHERE`, a part, or none."""
 
     frame: AnyFrame
     thumbnail: Thumbnail
     motion: Motion | None
-    examine: bool
+    focus: Floats | None
 
 
 class Lookout:
@@ -41,26 +42,33 @@ class Lookout:
         self._stir: Pixels | None = None
         self._usual_patch = 0.0
 
-    def is_surprised_by(self, motion: Motion | None) -> bool:
+    def surprise(self, motion: Motion | None) -> Floats | None:
+        """If anything is surprising, a box around all that is new, in pixels of the picture."""
         if motion is None or not motion.same_scene:
             self._stir = None
-            return True
+            return EVERYWHERE
         novelty = motion.novelty()
-        specks, patch = cv2.blur(novelty, (3, 3)), float(cv2.blur(novelty, self.PATCH_SIZE).max())
+        specks, patches = cv2.blur(novelty, (3, 3)), cv2.blur(novelty, self.PATCH_SIZE)
+        patch = float(patches.max())
         stir = np.zeros_like(novelty) if self._stir is None else self._stir
         speck = cv2.addWeighted(specks, 1, stir, -self.STIR_MARGIN, 0).max()
         nearby = cv2.dilate(specks, self.NEARBY)
         self._stir = np.asarray(cv2.addWeighted(stir, self.MEMORY, nearby, 1 - self.MEMORY, 0))
         self._usual_patch += (1 - self.MEMORY) * (patch - self._usual_patch)
-        return bool(speck > self.SPECK or max(patch, self._usual_patch) > self.PATCH)
+        if speck <= self.SPECK and max(patch, self._usual_patch) <= self.PATCH:
+            return None
+        is_new = (specks > self.SPECK) | (patches > self.PATCH)
+        if not is_new.any():
+            return EVERYWHERE
+        return from_xywh(cv2.boundingRect(is_new.view(np.uint8)))[0] * np.tile(motion.scale, 2)
 
 
 def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFrame]]:
     """Every frame in order, at most one frame late.
 
-    A frame goes unexamined only if it lies between two examined ones of its shot, within `rest_s`
-    of the first, and shows nothing that the frame before it did not. A coarsely coded frame may
-    wait twice as long for a better one, on which faint faces are found more often.
+    A frame is examined whole unless it lies between two such frames of its shot, within `rest_s`
+    of the first. Then only what it shows that the frame before it did not is examined. A coarsely
+    coded frame may wait twice as long for a better one, on which faint faces are found more often.
     """
     lookout = Lookout()
     last: Thumbnail | None = None
@@ -71,15 +79,15 @@ def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFram
         motion, last = Motion(last, thumbnail) if last else None, thumbnail
         if resting:
             # What has entered since the last look is gone after a cut.
-            yield replace(resting, examine=False) if motion and motion.same_scene else resting
-        turn, resting = Turn(frame, thumbnail, motion, examine=True), None
+            yield resting if motion and motion.same_scene else replace(resting, focus=EVERYWHERE)
         travel, rested = travel + (motion.extent if motion else 0), rested + 1
         due_s = examined_s + rest_s * (2 if frame.coarsely_coded else 1)
         is_due = frame.time_s >= due_s or travel > MOST_TRAVEL or rested > MOST_RESTING_FRAMES
-        if lookout.is_surprised_by(motion) or is_due:
-            examined_s, travel, rested = frame.time_s, 0, 0
-            yield turn
+        focus = lookout.surprise(motion)
+        if is_due or (focus is not None and areas(focus) > MOST_FOCUS * math.prod(frame.size)):
+            examined_s, travel, rested, resting = frame.time_s, 0, 0, None
+            yield Turn(frame, thumbnail, motion, EVERYWHERE)
         else:
-            resting = turn
+            resting = Turn(frame, thumbnail, motion, focus)
     if resting:
-        yield resting
+        yield replace(resting, focus=EVERYWHERE)

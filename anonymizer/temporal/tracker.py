@@ -1,6 +1,5 @@
 """Follows faces through a stream, deciding each frame from its past and its near future."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,14 +13,17 @@ from anonymizer.boxes import (
     centres,
     enclosing,
     extents,
+    holds,
     intersection,
 )
 from anonymizer.cover.shape import STEADIED_PADDING, mask_around
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.faces import Faces
+from anonymizer.frame import AnyFrame
 from anonymizer.temporal.association import match, overlaps
 from anonymizer.temporal.motion import Motion, Thumbnail
 from anonymizer.temporal.pooling import clarity_of, pool_boxes, pool_lift
+from anonymizer.temporal.schedule import Turn
 
 LOOK_AHEAD_S, MEMORY_S = 0.6, 1.0
 MOST_FRAMES_EACH_WAY = 150  # Bounds memory above 250 frames a second.
@@ -48,7 +50,7 @@ class _Moment:
     thumbnail: Thumbnail
     motion: Motion | None
     shot: int
-    examined: bool
+    focus: Floats | None
 
 
 class Tracker:
@@ -69,24 +71,19 @@ class Tracker:
         self._names = 0
         self._decided_shot = 0
 
-    def step(
-        self,
-        time_s: float,
-        thumbnail: Thumbnail,
-        motion: Motion | None,
-        sightings: Sightings | None,
-    ) -> list[Faces]:
+    def step(self, turn: Turn[AnyFrame], sightings: Sightings | None) -> list[Faces]:
         """Take the next frame, and return the faces of each frame that is now decided.
 
-        `motion` is None for the first frame, and `sightings` for one that was not examined.
+        `sightings` is None for a frame that was not examined.
         """
+        time_s, thumbnail, motion = turn.frame.time_s, turn.thumbnail, turn.motion
         row, shot = np.zeros((1, len(self._tracks)), _CELL), 0
         if motion:
             motion, shot = self._link(motion, time_s, thumbnail)
             moved = motion.forward(centres(self._tracks["box"]))
             self._tracks["box"] += np.tile(moved, 2)
             row["travel"] = self._cells["travel"][-1] + moved
-        self._moments.append(_Moment(time_s, thumbnail, motion, shot, sightings is not None))
+        self._moments.append(_Moment(time_s, thumbnail, motion, shot, turn.focus))
         self._cells = np.concatenate([self._cells, row])
         if sightings:
             self._add_sightings(sightings, time_s)
@@ -166,22 +163,28 @@ class Tracker:
 
     def _decide(self) -> Faces:
         now = self._moments[self._next]
-        rows = [n for n, m in enumerate(self._moments) if m.examined and m.shot == now.shot]
+        rows = [
+            n for n, m in enumerate(self._moments) if m.focus is not None and m.shot == now.shot
+        ]
         ages_s = np.array([self._moments[row].time_s - now.time_s for row in rows])
-        # The examined frames on either side speak for those between them as if they were them.
-        sides = [bisect_right(rows, self._next) - 1, bisect_left(rows, self._next)]
+        foci = np.array([self._moments[row].focus for row in rows])
         window = self._cells[rows]
         places = self._tracks["box"] + np.tile(window["travel"] - self._cells["travel"][-1], 2)
+        examined = holds(foci[:, None], centres(places)) | (window["lift"] > 0)
+        # The examined frames on either side speak for those between them as if they were them.
+        sides = _nearest_either_way(examined, np.subtract(rows, self._next))
+        beyond_s = ages_s[:, None] - np.clip(ages_s[:, None], *ages_s[sides])
         clarity = clarity_of(places, now.thumbnail.picture_size)
-        lift = pool_lift(window["lift"], ages_s - np.clip(ages_s, *ages_s[sides]), clarity)
+        lift = pool_lift(window["lift"], beyond_s, clarity, examined)
         shown = np.flatnonzero(lift > LEAST_LIFT)
         cells, lift = window.take(shown, axis=1), lift[shown]
         travel = cells["travel"] - self._cells["travel"][self._next, shown]
         xyxy = pool_boxes(cells["box"], cells["lift"], travel, ages_s)
-        here = cells[sides]
+        either_side = sides[:, shown], np.arange(len(shown))
+        here = cells[either_side]
         seen, conflict = here["lift"].max(axis=0) > 0, here["conflict"].max(axis=0)
         # Steadiness must never cost the face as those very frames show it.
-        own = around(centres(here["box"]) - travel[sides], 0.85 * extents(here["box"]))
+        own = around(centres(here["box"]) - travel[either_side], 0.85 * extents(here["box"]))
         own = np.where((here["lift"] > lift / 2)[..., None], own, xyxy)
         xyxy = enclosing(np.concatenate([xyxy[None], own]))
 
@@ -205,3 +208,10 @@ class Tracker:
         tracks["crossing"], tracks["shown_s"][seen] = crossing, time_s + 1e-9
         self._tracks[shown] = tracks
         return np.asarray(tracks["name"], np.intp)
+
+
+def _nearest_either_way(examined: Flags, offsets: Indices) -> Indices:
+    """For each track, the last row up to offset 0 that examined it, and the first from there on."""
+    distance = np.where(examined, np.abs(offsets)[:, None], np.inf)
+    sides = (offsets <= 0, offsets >= 0)
+    return np.array([np.where(side[:, None], distance, np.inf).argmin(axis=0) for side in sides])

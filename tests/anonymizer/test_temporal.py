@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from anonymizer import anonymize_frames
-from anonymizer.boxes import centres
+from anonymizer.boxes import centres, holds
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.evidence.fusion import Sightings
 from anonymizer.evidence.mass import should_cover
@@ -38,8 +38,8 @@ def track(script, fps=25, rest_s=0):
     """The covered faces of each `(picture, sightings)`."""
     tracker, decided = Tracker(JOINT_FLOOR), []
     for index, turn in enumerate(turns([rgb for rgb, _ in script], fps, rest_s)):
-        sightings = script[index][1] if turn.examine else None
-        decided += tracker.step(index / fps, turn.thumbnail, turn.motion, sightings)
+        sightings = None if turn.focus is None else script[index][1]
+        decided += tracker.step(turn, sightings)
         assert index - len(decided) < LOOK_AHEAD_S * fps
     decided += tracker.flush()
     assert len(decided) == len(script)
@@ -137,7 +137,7 @@ def test_arrays_come_back_within_a_second(workers):
 
 
 def examined(pictures, fps=25):
-    return [n for n, turn in enumerate(turns(pictures, fps, REST_S)) if turn.examine]
+    return [n for n, turn in enumerate(turns(pictures, fps, REST_S)) if turn.focus is not None]
 
 
 def test_a_calm_shot_is_examined_now_and_then_and_at_both_ends():
@@ -156,7 +156,7 @@ def test_an_examination_waits_a_little_for_a_better_coded_frame(kinds, expected)
     pages = [Page(view(), "RGB", n / 25, still=False) for n in range(len(kinds))]
     for page, kind in zip(pages, kinds, strict=True):
         page.coarsely_coded = kind == "B"
-    found = [n for n, turn in enumerate(schedule(pages, REST_S)) if turn.examine]
+    found = [n for n, turn in enumerate(schedule(pages, REST_S)) if turn.focus is not None]
     assert found == expected
 
 
@@ -172,7 +172,7 @@ def test_a_small_face_that_flickers_in_a_quiet_corner_is_examined(seed):
     walker = [(100 + 6 * n, 270) for n in range(9)]
     pictures = [scenes.picture(nose, size=(960, 540)) for nose in walker]
     pictures[frame][y - 12 : y + 12, x - 12 : x + 12] = scenes.head(48)[12:36, 12:36]
-    assert frame in examined(pictures)
+    assert holds(list(turns(pictures, 25, REST_S))[frame].focus, np.array([x, y]))
 
 
 @pytest.mark.parametrize("first", range(6, 9))
