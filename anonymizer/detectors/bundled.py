@@ -18,7 +18,7 @@ from anonymizer.detectors.verdicts import Verdicts
 from anonymizer.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
-TILE_PX, TILE_MARGIN_PX = 2048, 64  # Tiles bound the memory that a huge picture takes.
+TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture takes.
 GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
 CROPS_AT_ONCE = 64
