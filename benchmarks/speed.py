@@ -1,11 +1,9 @@
 """Times whole processes: this product through each interface, the floor, and the peers."""
 
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -28,6 +26,13 @@ OURS = {
     "floor": f"{PYTHON} -m benchmarks.floor {{input}} {{output}}",
 }
 PSNR_EVERY = 10
+# A child's peak memory starts from its parent's, so a small parent must stand in for this one.
+STOPWATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1], shell=True, stdout=sys.stderr, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,10 @@ class Timing:
 
 def timed(template: str, source: Path, target: Path) -> Timing:
     command = template.format(input=shlex.quote(str(source)), output=shlex.quote(str(target)))
-    began = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, shell=True, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise RuntimeError(f"{command} failed: {log.read()[-500:]!r}")
-    return Timing(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    result = subprocess.run([sys.executable, "-c", STOPWATCH, command], capture_output=True)
+    if result.returncode:
+        raise RuntimeError(f"{command} failed: {result.stderr[-1500:]!r}")
+    return Timing(*map(float, result.stdout.split()))
 
 
 def psnr_outside_masks(source: Path, output: Path, plan: Plan) -> float:
