@@ -45,7 +45,7 @@ def _doubts(files: list[FileReport], *, alone: bool) -> Iterator[str]:
         left, top, right, bottom = doubt.mask
         words = [] if alone else [file.input]
         words += [f"{_clock(doubt.start_s)}-{_clock(doubt.end_s)}"] * (file.frames > 1)
-        place = f"at x {(left + right) // 2}, y {(top + bottom) // 2}"
+        place = f"at x {max(left + right, 0) // 2}, y {max(top + bottom, 0) // 2}"
         yield "    " + " ".join([*words, doubt.kind, place])
 
 
