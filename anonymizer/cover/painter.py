@@ -15,8 +15,7 @@ from anonymizer.settings import Style
 Mask = tuple[int, list[int], bool]
 """A track, the box around its mask, and whether the mask fills that box or the ellipse in it."""
 
-# Shades that make a smooth field read as a mosaic. They are the same for every face.
-MOSAIC_SHADES = 0.88 + 0.24 * (np.arange(8 * 7).reshape(8, 7, 1) ** 2 * 0.618 % 1)
+MOSAIC_GRID, MOSAIC_CONTRAST = (8, 7), 0.12
 SMOOTH_GRID = (12, 12)
 ALPHA_DETAIL = 0.04  # A sharper bend in the transparency, over its range, may be a face.
 
@@ -27,6 +26,7 @@ class Painter:
     def __init__(self, style: Style, rgb: tuple[int, int, int]) -> None:
         self._style, self._rgb = style, np.divide(rgb, 255)
         self._palettes = Palettes()
+        self._shades: dict[int, Floats] = {}
 
     def cover(self, canvas: Canvas, masks: Sequence[Mask], time_s: float) -> None:
         # Largest last, so that a doubt within a face leaves no blot on its cover.
@@ -53,11 +53,22 @@ class Painter:
         colours = self._palettes.colours(
             canvas, [mask[0] for mask in masks], [mask[1] for mask in masks], time_s
         )
-        rows, columns = MOSAIC_SHADES.shape[:2] if self._style == "pixelate" else SMOOTH_GRID
+        rows, columns = MOSAIC_GRID if self._style == "pixelate" else SMOOTH_GRID
         _, grid_rows, grid_columns, _ = colours.shape
         field = _easing(columns, grid_columns) @ colours
         field = (_easing(rows, grid_rows) @ field.swapaxes(1, 2)).swapaxes(1, 2)
-        return field * MOSAIC_SHADES if self._style == "pixelate" else field
+        return field * self._mosaics(masks) if self._style == "pixelate" else field
+
+    def _mosaics(self, masks: Sequence[Mask]) -> Floats:
+        """Shades that make a smooth field read as a mosaic. Each track keeps a pattern of its own.
+
+        One pattern for all would be a ruler laid over every face, and show its proportions.
+        """
+        self._shades = {
+            track: self._shades[track] if track in self._shades else _random_shades(seed=box)
+            for track, box, _ in masks
+        }
+        return np.reshape([self._shades[mask[0]] for mask in masks], (-1, *MOSAIC_GRID, 1))
 
     def _paint(self, plane: Samples, places: Indices, fills: Samples, squares: Flags) -> None:
         """The geometry is worked out for all masks at once, since a crowd has hundreds."""
@@ -79,6 +90,10 @@ class Painter:
                 cover, picture = stencil(width, height, rim)
                 paint = _blend(paint, part, cover[shown], picture[shown])
             part[:] = paint.reshape(part.shape)
+
+
+def _random_shades(seed: list[int]) -> Floats:
+    return 1 + MOSAIC_CONTRAST * np.random.default_rng(np.abs(seed)).uniform(-1, 1, MOSAIC_GRID)
 
 
 def _blend(paint: Samples, part: Samples, cover: Floats, picture: Floats) -> Samples:

@@ -11,7 +11,7 @@ from anonymizer.cover.canvas import BT601, Canvas, luma_weights
 GRID = (2, 2)  # Columns and rows of brightness. The tint is one for the whole face.
 # Steps of the square root of luma, and of warmth and greenness as shares of luma. Skin varies along
 # warmth in any light, so rounding seldom changes its hue.
-STEPS, ZERO = np.array([0.14, 0.36, 0.36]), np.array([0.07, 0, 0])
+STEPS, ZERO = np.array([0.2, 0.36, 0.36]), np.array([0.1, 0, 0])
 CHECK_EVERY_S = 0.3
 _OPPONENT = np.array([luma_weights(BT601), (1, -0.25, -0.75), (-0.35, 1, -0.65)]).T
 

@@ -71,6 +71,15 @@ def test_colours_hold_still_through_flicker_but_follow_a_real_change(style):
     assert middles[-1][1] > middles[0][1] + 60
 
 
+def test_a_mosaic_differs_between_faces_and_moves_with_its_own():
+    grey, painter = np.full((100, 100, 3), 128, np.uint8), Painter("pixelate", (0, 0, 0))
+    first = paint(grey, [0, 0, 80, 80], "pixelate", painter)[:80, :80]
+    moved = paint(grey, [9, 9, 89, 89], "pixelate", painter)[9:89, 9:89]
+    another = paint(grey, [9, 9, 89, 89], "pixelate")[9:89, 9:89]
+    assert (moved == first).all()
+    assert (another != first).mean() > 0.5
+
+
 @pytest.mark.parametrize("bits", [8, 10])
 @pytest.mark.parametrize("full_range", [False, True])
 def test_chroma_is_covered_wherever_luma_is(bits, full_range):
