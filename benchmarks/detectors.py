@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -110,9 +109,11 @@ def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
         "prior removed": dempster(silences, repeated_prior),
         "joint": fusion.log_odds,
     }
-    found = [(fusion(p.found), fusion.candidates(p.found, by_size=True)) for p in examined]
+    found = [fusion.candidates(p.found, by_size=True) for p in examined]
     for name, rule in choices.items():
-        seen = [replace(s, evidence=rule(c) + log_stakes(c.xyxy)) for s, c in found]
+        seen = [
+            Sightings(c.xyxy, rule(c) + log_stakes(c.xyxy), np.zeros(len(c.xyxy))) for c in found
+        ]
         default = exposure(examined, seen, DEFAULT_COST_RATIO).summary()
         print(name, default["exposed"], default["masked"], exposed_at_area(examined, seen, area))
 

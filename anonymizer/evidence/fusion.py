@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, Indices, centres, containing, merge, sizes
-from anonymizer.cover.shape import mask_around
+from anonymizer.boxes import Boxes, Floats, Indices, centres, containing, extents, merge, sizes
+from anonymizer.cover.shape import MARGIN, mask_around
 from anonymizer.evidence.calibration import Calibration, ScoreTable, size_basis
 from anonymizer.evidence.mass import evidence_of
 from anonymizer.faces import Faces
@@ -17,6 +18,7 @@ SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
 LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
 LIKELY, MOST_COMPANIONS = 0.1, 300
+MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 2.5, 6.0
 
 # A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
@@ -52,6 +54,20 @@ class Sightings:
     xyxy: Floats
     evidence: Floats
     conflict: Floats
+
+    def without_parts(self) -> Self:
+        """A doubtful candidate that is all under a sure face's mask is its eye, ear or cheek.
+
+        Kept, it would stay covered when an operator leaves that person visible.
+        """
+        part, whole = containing(centres(self.xyxy), self.xyxy)
+        inner, outer = self.xyxy[part], self.xyxy[whole]
+        offset = np.hypot(*(2 * (centres(inner) - centres(outer)) / extents(outer)).T)
+        is_part = offset + sizes(inner) / sizes(outer) < MARGIN
+        is_part &= self.evidence[part] < MOST_PART_EVIDENCE
+        is_part &= self.evidence[whole] > LEAST_WHOLE_EVIDENCE
+        columns = self.xyxy, self.evidence, self.conflict
+        return type(self)(*(np.delete(column, part[is_part], axis=0) for column in columns))
 
     def as_faces(self, picture_size: tuple[int, int], first_track: int = 1, shot: int = 0) -> Faces:
         """For a still picture, where each sighting is a track."""
@@ -136,7 +152,8 @@ class Fusion:
         evidence = self.log_odds(candidates)
         if self.is_joint:
             evidence = evidence + log_stakes(candidates.xyxy, self._stakes)
-        return Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
+        sightings = Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
+        return sightings.without_parts() if self.is_joint else sightings
 
 
 def log_stakes(xyxy: Floats, stakes: Sequence[float] = PHOTO_STAKES) -> Floats:

@@ -55,6 +55,7 @@ def overlaps(xyxy: Floats, evidence: Floats, seen: Flags) -> tuple[Flags, Flags]
     rivals = (overlap > CROSSING_IOU) & (
         np.minimum(evidence[first], evidence[second]) > SURE_EVIDENCE
     )
+    rivals &= ~redundant[first] & ~redundant[second]
     rivals &= np.abs(np.log(sizes(xyxy)[first] / sizes(xyxy)[second])) < REACH / 2
     crossing[first[rivals]] = crossing[second[rivals]] = True
     return redundant, crossing

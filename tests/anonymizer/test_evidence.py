@@ -10,7 +10,7 @@ from anonymizer.detectors.base import PACKAGE_DATA
 from anonymizer.detectors.ensemble import Ensemble
 from anonymizer.errors import CalibrationError
 from anonymizer.evidence.calibration import Calibration, ScoreTable, calibration_for
-from anonymizer.evidence.fusion import Fusion
+from anonymizer.evidence.fusion import Fusion, Sightings
 from anonymizer.evidence.mass import combine, evidence_of, no_box_mass, should_cover
 from tests.scenes import VECTORS
 
@@ -117,3 +117,17 @@ def test_a_calibration_that_does_not_hold_is_refused(tmp_path, spoil, cause):
 def test_the_thorough_calibration_is_for_the_shipped_weights():
     thorough = Calibration.load(PACKAGE_DATA / "thorough.json")
     assert thorough.mismatch(Ensemble("default").detectors) is None
+
+
+@pytest.mark.parametrize(
+    ("box", "evidence", "is_kept"),
+    [
+        ((20, 30, 50, 60), 0, False),
+        ((20, 30, 50, 60), 5, True),  # A child held in front.
+        ((0, 0, 25, 25), 0, True),  # Someone behind, in the corner that the ellipse leaves out.
+        ((80, 30, 110, 60), 0, True),
+    ],
+)
+def test_only_a_doubtful_candidate_under_a_sure_mask_is_a_part_of_that_face(box, evidence, is_kept):
+    found = Sightings(np.array([(0, 0, 100, 120), box]), np.array([10, evidence]), np.zeros(2))
+    assert found.without_parts().evidence.tolist() == [10, *[evidence] * is_kept]

@@ -113,6 +113,14 @@ def test_jitter_is_smoothed():
     assert np.ptp(xs(track(script))[3:-3]) <= 1
 
 
+def test_a_second_box_on_a_face_does_not_split_its_track():
+    xyxy = np.array([[60, 40, 140, 140], [75, 70, 125, 135]], float)
+    twice = Sightings(xyxy, np.array([STRONG, STRONG - 2]), np.zeros(2))
+    once = Sightings(xyxy[:1], np.array([STRONG]), np.zeros(1))
+    covered = track([(view(), twice if 10 <= n < 14 else once) for n in range(30)])
+    assert len({number for faces in covered for number in faces.tracks}) == 1
+
+
 def test_people_who_cross_get_new_tracks():
     covered = track(
         [(view(), sighted((40 + 4 * n, STRONG), (200 - 4 * n, STRONG))) for n in range(40)]
