@@ -46,4 +46,4 @@ class BoxMethod:
     def pixel_map(self, found: Detections, shape: tuple[int, int]) -> Floats:
         """A pixel in no cluster is never covered."""
         clusters = self.clusters(found)
-        return np.append(clusters.scores, -np.inf)[paint_owners(clusters, shape)]
+        return np.append(clusters.scores, np.float32(-np.inf))[paint_owners(clusters, shape)]

@@ -52,7 +52,7 @@ class SoundTrack:
             layout = f"{channels}c"
         stream = output.add_stream(codec, rate, layout=layout)
         assert isinstance(stream, AudioStream)
-        stream.bit_rate = min(BITS_PER_CHANNEL, 4 * rate) * channels
+        stream.codec_context.bit_rate = min(BITS_PER_CHANNEL, 4 * rate) * channels
         return stream
 
     def carry(self, packet: Packet[Any] | None) -> list[Packet[Any]]:
