@@ -123,6 +123,11 @@ def holds(xyxy: Floats | Indices, points: Floats) -> Flags:
     return np.asarray(((xyxy[..., :2] <= points) & (points < xyxy[..., 2:])).all(axis=-1))
 
 
+def ellipse_reach(xyxy: Floats, points: Floats) -> Floats:
+    """How far points are from the centres of their boxes' ellipses, whose rims are at 1."""
+    return np.asarray(np.hypot(*(2 * (points - centres(xyxy)) / extents(xyxy)).T))
+
+
 def containing(points: Floats, xyxy: Floats) -> tuple[Indices, Indices]:
     """Indices of every point and box such that the box holds the point.
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from anonymizer.boxes import Flags, centres, containing, extents, paired_iou
+from anonymizer.boxes import Flags, centres, containing, ellipse_reach, extents, paired_iou
 from anonymizer.evidence.mass import should_cover
 from anonymizer.faces import Faces
 
@@ -142,9 +142,8 @@ def under_other_masks(faces: Faces, cost_ratio: float) -> Flags:
     covered, masks = should_cover(faces.evidence, cost_ratio), faces.masks.astype(float)
     points = (centres(masks) + MIDDLE_CORNERS[:, None] * extents(masks)).reshape(-1, 2)
     point, mask = containing(points, covers := masks[covered])
-    reach = 2 * (points[point] - centres(covers)[mask]) / extents(covers)[mask]
     hidden = np.zeros(len(points), bool)
-    hidden[point[np.hypot(*reach.T) < 1]] = True
+    hidden[point[ellipse_reach(covers[mask], points[point]) < 1]] = True
     return np.asarray(hidden.reshape(len(MIDDLE_CORNERS), -1).all(axis=0) & ~covered)
 
 

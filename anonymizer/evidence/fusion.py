@@ -6,7 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, Indices, centres, containing, extents, merge, sizes
+from anonymizer.boxes import (
+    Boxes,
+    Floats,
+    Indices,
+    centres,
+    containing,
+    ellipse_reach,
+    merge,
+    sizes,
+)
 from anonymizer.cover.shape import MARGIN, mask_around
 from anonymizer.evidence.calibration import Calibration, ScoreTable, size_basis
 from anonymizer.evidence.mass import evidence_of
@@ -62,8 +71,7 @@ class Sightings:
         """
         part, whole = containing(centres(self.xyxy), self.xyxy)
         inner, outer = self.xyxy[part], self.xyxy[whole]
-        offset = np.hypot(*(2 * (centres(inner) - centres(outer)) / extents(outer)).T)
-        is_part = offset + sizes(inner) / sizes(outer) < MARGIN
+        is_part = ellipse_reach(outer, centres(inner)) + sizes(inner) / sizes(outer) < MARGIN
         is_part &= self.evidence[part] < MOST_PART_EVIDENCE
         is_part &= self.evidence[whole] > LEAST_WHOLE_EVIDENCE
         columns = self.xyxy, self.evidence, self.conflict
@@ -149,11 +157,11 @@ class Fusion:
 
     def __call__(self, found: Detections) -> Sightings:
         candidates = self.candidates(found, by_size=self.is_joint)
-        evidence = self.log_odds(candidates)
-        if self.is_joint:
-            evidence = evidence + log_stakes(candidates.xyxy, self._stakes)
-        sightings = Sightings(candidates.xyxy, evidence, _conflict(candidates.testimony))
-        return sightings.without_parts() if self.is_joint else sightings
+        evidence, conflict = self.log_odds(candidates), _conflict(candidates.testimony)
+        if not self.is_joint:
+            return Sightings(candidates.xyxy, evidence, conflict)
+        staked = evidence + log_stakes(candidates.xyxy, self._stakes)
+        return Sightings(candidates.xyxy, staked, conflict).without_parts()
 
 
 def log_stakes(xyxy: Floats, stakes: Sequence[float] = PHOTO_STAKES) -> Floats:
