@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from anonymizer.errors import AnonymizerError
 
 if TYPE_CHECKING:
+    from anonymizer.analysis.detectors.base import Detector
     from anonymizer.api import anonymize, anonymize_frames
-    from anonymizer.boxes import Boxes
-    from anonymizer.detectors.base import Detector
-    from anonymizer.picture import Picture
-    from anonymizer.report import Report
+    from anonymizer.core.boxes import Boxes
+    from anonymizer.core.picture import Picture
+    from anonymizer.run.report import Report
 
 __all__ = [
     "AnonymizerError",
@@ -23,10 +23,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Boxes": "boxes",
-    "Detector": "detectors.base",
-    "Picture": "picture",
-    "Report": "report",
+    "Boxes": "core.boxes",
+    "Detector": "analysis.detectors.base",
+    "Picture": "core.picture",
+    "Report": "run.report",
     "anonymize": "api",
     "anonymize_frames": "api",
 }

@@ -1,3 +1,3 @@
-from anonymizer.cli import app
+from anonymizer.cli.command import app
 
 app(prog_name="anonymize")

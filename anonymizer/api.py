@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from anonymizer.batch import Worker, cores_for, failure, run_batch
-from anonymizer.boxes import Pixels
-from anonymizer.cover.painter import Painter
-from anonymizer.decision import Decision
+from anonymizer.analysis.finder import PROMPT, FaceFinder
+from anonymizer.core.atomic import require_absent
+from anonymizer.core.boxes import Pixels
 from anonymizer.errors import AnonymizerError, InputError, SettingsError
-from anonymizer.finder import PROMPT, FaceFinder
-from anonymizer.jobs import Place, Worklist, list_jobs
-from anonymizer.media.atomic import require_absent
 from anonymizer.media.formats import STANDARD_STREAM
-from anonymizer.media.page import Page
-from anonymizer.pipeline import Progress
-from anonymizer.plan import Plan
-from anonymizer.report import FileReport, Report
+from anonymizer.media.photo.page import Page
+from anonymizer.plan.decision import Decision
+from anonymizer.plan.storage import Plan
+from anonymizer.render.painter import Painter
+from anonymizer.run.batch import Worker, cores_for, failure, run_batch
+from anonymizer.run.jobs import Place, Worklist, list_jobs
+from anonymizer.run.pipeline import Progress
+from anonymizer.run.report import FileReport, Report
 from anonymizer.settings import DEFAULT_COST_RATIO, Settings
 
 

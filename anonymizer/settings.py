@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from anonymizer.errors import SettingsError
 
 if TYPE_CHECKING:
-    from anonymizer.detectors.base import Detector
+    from anonymizer.analysis.detectors.base import Detector
 
 Style = Literal["blur", "pixelate", "solid"]
 StreamFormat = Literal["matroska", "mpegts", "mp4"]

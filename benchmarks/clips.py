@@ -8,10 +8,10 @@ import numpy as np
 import typer
 
 from anonymizer import anonymize
-from anonymizer.boxes import extents
-from anonymizer.detectors.published import CenterFace
+from anonymizer.analysis.detectors.published import CenterFace
+from anonymizer.core.boxes import extents
 from anonymizer.media.frames import open_frames
-from anonymizer.plan import Plan
+from anonymizer.plan.storage import Plan
 from calibration.datasets.photo import LabelledPhoto
 from calibration.exposure import SMALLEST_COUNTED_PX, is_exposed, painted
 

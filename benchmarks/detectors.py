@@ -9,16 +9,22 @@ import cv2
 import numpy as np
 import typer
 
-from anonymizer.boxes import Boxes, Floats, centres, sizes
-from anonymizer.detectors.base import Detector
-from anonymizer.detectors.ensemble import Ensemble
-from anonymizer.doubts import DoubtFinder
-from anonymizer.evidence.calibration import calibration_for
-from anonymizer.evidence.fusion import Candidates, Detections, Fusion, Sightings, log_stakes
-from anonymizer.evidence.mass import evidence_of
-from anonymizer.finder import FaceFinder
+from anonymizer.analysis.detectors.base import Detector
+from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.evidence.calibration import calibration_for
+from anonymizer.analysis.evidence.fusion import (
+    Candidates,
+    Detections,
+    Fusion,
+    Sightings,
+    log_stakes,
+)
+from anonymizer.analysis.evidence.mass import evidence_of
+from anonymizer.analysis.finder import FaceFinder
+from anonymizer.core.boxes import Boxes, Floats, centres, sizes
+from anonymizer.core.picture import Picture
 from anonymizer.media.frames import open_frames
-from anonymizer.picture import Picture
+from anonymizer.plan.doubts import DoubtFinder
 from anonymizer.settings import DEFAULT_COST_RATIO
 from calibration.datasets import read_dataset
 from calibration.datasets.listings import read_listing

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import typer
 
+from anonymizer.core.threads import in_background, usable_cores
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.sink import VideoSink
-from anonymizer.media.source import VideoSource
-from anonymizer.pipeline import QUEUE_DEPTH
+from anonymizer.media.video.sink import VideoSink
+from anonymizer.media.video.source import VideoSource
+from anonymizer.run.pipeline import QUEUE_DEPTH
 from anonymizer.settings import Settings
-from anonymizer.threads import in_background, usable_cores
 
 
 def transcode(source: Path, target: Path) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import typer
 
 from anonymizer import anonymize
-from anonymizer.faces import Faces
-from anonymizer.plan import FilePlan, Plan, Recorder
+from anonymizer.core.faces import Faces
+from anonymizer.plan.storage import FilePlan, Plan, Recorder
 from anonymizer.review import views
 
 HOUR_S = 3600

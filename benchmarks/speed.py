@@ -13,8 +13,8 @@ import av
 import numpy as np
 import typer
 
-from anonymizer.cover.shape import FEATHER
-from anonymizer.plan import Plan
+from anonymizer.plan.storage import Plan
+from anonymizer.render.shape import FEATHER
 from calibration.exposure import painted
 
 PYTHON = shlex.quote(sys.executable)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from anonymizer.boxes import Boxes, Floats, iou
-from anonymizer.evidence.fusion import Detections, paint_owners
-from anonymizer.evidence.mass import combine, evidence_of
+from anonymizer.analysis.evidence.fusion import Detections, paint_owners
+from anonymizer.analysis.evidence.mass import combine, evidence_of
+from anonymizer.core.boxes import Boxes, Floats, iou
 from calibration.detections import Examined
 from calibration.fit import mass_table
 

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from anonymizer.cli.terminal import new_app, plain_failures, say
 from anonymizer.errors import SettingsError
 from anonymizer.settings import Rule
-from anonymizer.terminal import new_app, plain_failures, say
 
 app = new_app()
 app.info.help = "Fit and evaluate calibrations, and measure what localization errors cost."
@@ -50,8 +50,8 @@ def fit(
 ) -> None:
     """Calibrate detectors on labelled photos that they were not trained on."""
     with plain_failures():
-        from anonymizer.detectors.ensemble import Ensemble
-        from anonymizer.media.atomic import require_absent
+        from anonymizer.analysis.detectors.ensemble import Ensemble
+        from anonymizer.core.atomic import require_absent
         from calibration.datasets import read_dataset
         from calibration.detections import examine
         from calibration.fit import fit_calibration
@@ -86,8 +86,8 @@ def evaluate(
 ) -> None:
     """Repeat the paper's experiment: each detector, box-based fusion and pixel-based fusion."""
     with plain_failures():
-        from anonymizer.detectors.ensemble import Ensemble
-        from anonymizer.media.atomic import write_whole
+        from anonymizer.analysis.detectors.ensemble import Ensemble
+        from anonymizer.core.atomic import write_whole
         from calibration import evaluate as experiment
         from calibration.datasets import read_dataset
         from calibration.detections import examine
@@ -143,7 +143,7 @@ def localization(
 ) -> None:
     """Learn what localization errors cost a face verifier, or score a localizer by that."""
     with plain_failures():
-        from anonymizer.media.atomic import write_whole
+        from anonymizer.core.atomic import write_whole
         from calibration.localization.eyes import read_estimates, read_portraits
         from calibration.localization.surrogate import Surrogate
         from calibration.localization.tables import score_localizer

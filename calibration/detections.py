@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from anonymizer.boxes import Boxes
-from anonymizer.detectors.base import digest
-from anonymizer.detectors.ensemble import Ensemble, follows
-from anonymizer.media.atomic import writing
-from anonymizer.media.photo import Photo, read_bytes
-from anonymizer.picture import Picture
-from anonymizer.threads import map_in_order, usable_cores
+from anonymizer.analysis.detectors.base import digest
+from anonymizer.analysis.detectors.ensemble import Ensemble, follows
+from anonymizer.core.atomic import writing
+from anonymizer.core.boxes import Boxes
+from anonymizer.core.picture import Picture
+from anonymizer.core.threads import map_in_order, usable_cores
+from anonymizer.media.photo.reader import Photo, read_bytes
 from calibration.datasets.photo import LabelledPhoto
 
 

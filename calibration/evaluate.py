@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scipy.special import expit
 from tqdm import tqdm
 
-from anonymizer.boxes import Floats
-from anonymizer.evidence.calibration import Calibration
-from anonymizer.evidence.fusion import Detections, Fusion
-from anonymizer.evidence.mass import should_cover
+from anonymizer.analysis.evidence.calibration import Calibration
+from anonymizer.analysis.evidence.fusion import Detections, Fusion
+from anonymizer.analysis.evidence.mass import should_cover
+from anonymizer.core.boxes import Floats
 from calibration.baseline import BoxMethod
 from calibration.detections import Examined
 from calibration.exposure import Exposure, covered_by

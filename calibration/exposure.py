@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Floats, Pixels, sizes
-from anonymizer.cover.canvas import Canvas, Coding
-from anonymizer.cover.painter import Mask, Painter
-from anonymizer.decision import Decision
-from anonymizer.evidence.fusion import Sightings
+from anonymizer.analysis.evidence.fusion import Sightings
+from anonymizer.core.boxes import Floats, Pixels, sizes
+from anonymizer.core.canvas import Canvas, Coding
+from anonymizer.plan.decision import Decision
+from anonymizer.render.painter import Mask, Painter
 from calibration.datasets.photo import LabelledPhoto
 
 CORE, COVERED = 0.8, 0.9  # A face is hidden when this much of the middle of its ellipse is.

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from anonymizer.media.atomic import writing
+from anonymizer.core.atomic import writing
 
 
 @contextmanager

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 from msgspec.structs import replace
 
-from anonymizer.boxes import Floats
-from anonymizer.detectors.base import Detector
-from anonymizer.detectors.ensemble import PRESETS, follows
+from anonymizer.analysis.detectors.base import Detector
+from anonymizer.analysis.detectors.ensemble import PRESETS, follows
+from anonymizer.analysis.evidence.calibration import Calibration, Mass, ScoreTable
+from anonymizer.analysis.evidence.fusion import paint_owners
+from anonymizer.analysis.evidence.mass import no_box_mass
+from anonymizer.core.boxes import Floats
 from anonymizer.errors import CalibrationError
-from anonymizer.evidence.calibration import Calibration, Mass, ScoreTable
-from anonymizer.evidence.fusion import paint_owners
-from anonymizer.evidence.mass import no_box_mass
 from anonymizer.settings import Rule
 from calibration.detections import Examined
 from calibration.joint import fit_joint

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from anonymizer.boxes import Floats, areas, intersection, iou, sizes
-from anonymizer.evidence.calibration import Calibration, JointWeights, size_basis
-from anonymizer.evidence.fusion import Fusion
+from anonymizer.analysis.evidence.calibration import Calibration, JointWeights, size_basis
+from anonymizer.analysis.evidence.fusion import Fusion
+from anonymizer.core.boxes import Floats, areas, intersection, iou, sizes
 from calibration.datasets.photo import LabelledPhoto
 from calibration.detections import Examined
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaln, expit, xlog1py, xlogy
 
-from anonymizer.boxes import Floats
+from anonymizer.core.boxes import Floats
 
 LEVELS, ANGLES, DEEPEST_LEVEL = 48, 256, 6.0
 NEWTON_STEPS, TOLERANCE = 100, 1e-7

@@ -13,7 +13,7 @@ from PIL import Image
 from skimage.data import astronaut
 
 from anonymizer import anonymize_frames
-from anonymizer.boxes import Pixels
+from anonymizer.core.boxes import Pixels
 
 HERE = Path(__file__).parent
 SIZE, FPS, FRAMES = (640, 360), 25, 75

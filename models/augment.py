@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from anonymizer.boxes import Floats, Pixels, around, centres, extents
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents
 from models.corpus import Photo
 
 NOISE = np.random.default_rng(0).normal(0, 1, (512, 512, 1)).repeat(3, axis=2).astype(np.float32)

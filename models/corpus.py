@@ -14,8 +14,8 @@ import typer
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from anonymizer.boxes import Floats, Pixels, around, centres, extents, sizes
-from anonymizer.picture import Picture
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents, sizes
+from anonymizer.core.picture import Picture
 from calibration.datasets.listings import read_fddb
 from models.teachers import Teachers
 

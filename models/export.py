@@ -13,9 +13,9 @@ import torch
 import typer
 from torch import nn
 
-from anonymizer.boxes import Pixels
-from anonymizer.detectors.base import PACKAGE_DATA
-from anonymizer.detectors.runtime import Network
+from anonymizer.analysis.detectors.base import PACKAGE_DATA
+from anonymizer.analysis.detectors.runtime import Network
+from anonymizer.core.boxes import Pixels
 from models.networks import NETWORKS
 from models.stem import fold_stem
 from models.train import samples_for

@@ -12,9 +12,9 @@ from numpy.random import Generator
 from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
-from anonymizer.boxes import Floats, Pixels, around, centres, extents, iou
-from anonymizer.detectors.base import PACKAGE_DATA
-from anonymizer.detectors.classic import Hog
+from anonymizer.analysis.detectors.base import PACKAGE_DATA
+from anonymizer.analysis.detectors.classic import Hog
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents, iou
 from calibration.datasets.listings import read_fddb
 from models.corpus import FDDB_TRAINING_FOLDS
 

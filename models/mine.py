@@ -9,9 +9,9 @@ import numpy as np
 import typer
 from tqdm import tqdm
 
-from anonymizer.boxes import Boxes, Floats, iou
-from anonymizer.detectors.bundled import OVERLAP, Coarse, Fine, SecondLook
-from anonymizer.picture import Picture
+from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine, SecondLook
+from anonymizer.core.boxes import Boxes, Floats, iou
+from anonymizer.core.picture import Picture
 from models import corpus, pools
 from models.samples import SecondLookSamples
 from models.teachers import Teachers

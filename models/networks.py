@@ -1,7 +1,7 @@
 """The three bundled networks. Plain convolutions, because those run fastest in int8.
 
 Each takes RGB in 0..1 and gives five channels: a face logit, then the box's offset in x and y
-and the logarithms of its width and height. `anonymizer.detectors.bundled` decodes them.
+and the logarithms of its width and height. `anonymizer.analysis.detectors.bundled` decodes them.
 """
 
 from collections.abc import Callable

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from anonymizer.boxes import Floats, sizes
+from anonymizer.core.boxes import Floats, sizes
 from models.corpus import Photo
 
 COLLECTION_WEIGHTS = {"wider": 1.0, "fddb": 0.6, "mafa": 0.35, "roboflow": 0.35}

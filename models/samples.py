@@ -1,7 +1,7 @@
 """Training batches: pictures, and for each prediction what it should have been.
 
 Targets have seven channels: how much of a face is centred here, that label's weight, the box's
-weight, and the four numbers of `anonymizer.detectors.coding`.
+weight, and the four numbers of `anonymizer.analysis.detectors.coding`.
 """
 
 import math
@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from anonymizer.boxes import Floats, Pixels, areas, centres, extents, iou, sizes
-from anonymizer.detectors import coding
-from anonymizer.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from anonymizer.analysis.detectors import coding
+from anonymizer.analysis.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from anonymizer.core.boxes import Floats, Pixels, areas, centres, extents, iou, sizes
 from models import augment
 from models.corpus import Photo
 from models.pools import Pool

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from anonymizer.boxes import Boxes, Floats, Pixels, centres, iou, sizes
-from anonymizer.detectors.published import CenterFace, YuNet
-from anonymizer.picture import Picture
+from anonymizer.analysis.detectors.published import CenterFace, YuNet
+from anonymizer.core.boxes import Boxes, Floats, Pixels, centres, iou, sizes
+from anonymizer.core.picture import Picture
 
 TEACHER_SURE, TEACHER_SUSPECTS, SECOND_TEACHER_AGREES = 1.5, 0.0, -0.9  # Logits.
 VIEW_PX, VIEWED_FACE_PX = 128, 44

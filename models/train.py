@@ -12,7 +12,7 @@ import typer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from anonymizer.detectors import coding
+from anonymizer.analysis.detectors import coding
 from models import corpus, pools
 from models.networks import NETWORKS
 from models.samples import ScannerSamples, SecondLookSamples

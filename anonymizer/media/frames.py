@@ -3,11 +3,11 @@
 from collections.abc import Generator
 from pathlib import Path
 
-from anonymizer.frame import Frame
-from anonymizer.media import photo
+from anonymizer.core.frame import Frame
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.source import VideoSource
-from anonymizer.media.video_frame import Layout
+from anonymizer.media.photo import reader as photo
+from anonymizer.media.video.frame import Layout
+from anonymizer.media.video.source import VideoSource
 
 
 def open_frames(path: Path, *, salvage: bool, from_s: float = 0) -> Generator[Frame, None, None]:

@@ -10,18 +10,18 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
+from anonymizer.analysis.finder import FaceFinder
 from anonymizer.api import Run, require_files
-from anonymizer.batch import cores_for
+from anonymizer.cli.terminal import progress_bar, say
+from anonymizer.core.atomic import require_absent
 from anonymizer.errors import AnonymizerError, InputError, InterruptedRunError, SettingsError
-from anonymizer.finder import FaceFinder
-from anonymizer.jobs import Job, list_jobs
-from anonymizer.media.atomic import require_absent
 from anonymizer.media.frames import open_frames
-from anonymizer.plan import FilePlan, Plan, Recorder
-from anonymizer.report import Report
+from anonymizer.plan.storage import FilePlan, Plan, Recorder
 from anonymizer.review.session import Session
+from anonymizer.run.batch import cores_for
+from anonymizer.run.jobs import Job, list_jobs
+from anonymizer.run.report import Report
 from anonymizer.settings import DEFAULT_COST_RATIO, Settings
-from anonymizer.terminal import progress_bar, say
 
 SERVER_THREADS = 6
 NEVER_SPOOL_BYTES = 1 << 30  # Waitress writes larger responses to a temporary file.

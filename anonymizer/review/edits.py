@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from anonymizer.plan import Box, Count, Edits, Zone
+from anonymizer.plan.storage import Box, Count, Edits, Zone
 
 
 class _Request(Struct, tag_field="action", forbid_unknown_fields=True):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Floats, Pixels, around, centres, extents, intersection, sizes
-from anonymizer.cover.shape import mask_around
-from anonymizer.faces import HUNDREDTHS, Faces
-from anonymizer.plan import FilePlan, Track
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents, intersection, sizes
+from anonymizer.core.faces import HUNDREDTHS, Faces
+from anonymizer.plan.storage import FilePlan, Track
+from anonymizer.render.shape import mask_around
 
 REACH_S = 20.0  # Each way.
 PATIENCE_S = 0.6  # How long the mask stays where the face was last matched.

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from threading import Lock
 
-from anonymizer.boxes import Pixels
+from anonymizer.core.boxes import Pixels
+from anonymizer.core.frame import Frame
 from anonymizer.errors import InputError
-from anonymizer.frame import Frame
-from anonymizer.media import photo
 from anonymizer.media.frames import open_frames
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.source import VideoSource
+from anonymizer.media.photo import reader as photo
+from anonymizer.media.video.source import VideoSource
 
 CACHE_BYTES = 200_000_000
 SEEK_BEYOND_FRAMES = 90

@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 
 from anonymizer.api import Run
-from anonymizer.boxes import extents
-from anonymizer.cover.painter import Mask
+from anonymizer.core.boxes import extents
+from anonymizer.core.faces import Faces
 from anonymizer.errors import AnonymizerError
-from anonymizer.faces import Faces
-from anonymizer.plan import Edits, FilePlan, Plan
-from anonymizer.report import Report
+from anonymizer.plan.storage import Edits, FilePlan, Plan
+from anonymizer.render.painter import Mask
 from anonymizer.review import views
 from anonymizer.review.edits import DrawFace, Edit, SetRatio
 from anonymizer.review.follow import follow
 from anonymizer.review.footage import Footage
+from anonymizer.run.report import Report
 
 SMALLEST_DRAWN_PX = 4
 

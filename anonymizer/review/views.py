@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from anonymizer.boxes import Pixels, around, centres, sizes
-from anonymizer.cover.canvas import Canvas, Coding
-from anonymizer.cover.painter import Mask, Painter
-from anonymizer.doubts import Doubt, DoubtFinder, under_other_masks
-from anonymizer.evidence.mass import should_cover
-from anonymizer.faces import HUNDREDTHS, Faces
-from anonymizer.plan import FilePlan
+from anonymizer.analysis.evidence.mass import should_cover
+from anonymizer.core.boxes import Pixels, around, centres, sizes
+from anonymizer.core.canvas import Canvas, Coding
+from anonymizer.core.faces import HUNDREDTHS, Faces
+from anonymizer.plan.doubts import Doubt, DoubtFinder, under_other_masks
+from anonymizer.plan.storage import FilePlan
+from anonymizer.render.painter import Mask, Painter
 from anonymizer.settings import Settings
 
 LONGEST_SIDE_PX, THUMBNAIL_PX = 1920, 96

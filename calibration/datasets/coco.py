@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from anonymizer.boxes import from_xywh
+from anonymizer.core.boxes import from_xywh
 from anonymizer.errors import InputError
 from calibration.datasets.photo import LabelledPhoto
 from calibration.table import read_text

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from anonymizer.boxes import Floats, from_xywh
+from anonymizer.core.boxes import Floats, from_xywh
 from anonymizer.errors import InputError
 from calibration.datasets.photo import LabelledPhoto
 from calibration.table import read_text

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from anonymizer.boxes import Floats, Pixels, around, centres, extents
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from anonymizer.boxes import Floats, around
+from anonymizer.core.boxes import Floats, around
 from anonymizer.errors import InputError
 from anonymizer.media.formats import PHOTO_FORMATS, suffix_of
 from calibration.datasets.coco import face_classes

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from anonymizer.boxes import Floats, Pixels
+from anonymizer.core.boxes import Floats, Pixels
 from anonymizer.errors import InputError
-from anonymizer.media.photo import Photo, read_bytes
+from anonymizer.media.photo.reader import Photo, read_bytes
 from calibration.localization.measures import distance
 from calibration.table import Row, read_table
 

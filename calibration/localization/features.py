@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 
-from anonymizer.boxes import Floats, Pixels
+from anonymizer.core.boxes import Floats, Pixels
 
 ROWS, COLUMNS = 80, 64
 EYE_ROW, EYE_DISTANCE_PX = 16, 33

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from tqdm import tqdm
 
-from anonymizer.boxes import Floats, Indices
+from anonymizer.core.boxes import Floats, Indices
 from calibration.localization.eyes import Portrait
 from calibration.localization.measures import PERFECT
 from calibration.localization.surrogate import Perceptron, Surrogate, Task, Triple, scaled

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 from tqdm import tqdm
 
-from anonymizer.boxes import Boxes, Floats, centres, sizes
-from anonymizer.detectors.classic import HAAR_CASCADE, Cascade, Haar, Hog
-from anonymizer.detectors.ensemble import Ensemble
-from anonymizer.evidence.calibration import calibration_for
-from anonymizer.evidence.fusion import Fusion
-from anonymizer.picture import Picture
+from anonymizer.analysis.detectors.classic import HAAR_CASCADE, Cascade, Haar, Hog
+from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.evidence.calibration import calibration_for
+from anonymizer.analysis.evidence.fusion import Fusion
+from anonymizer.core.boxes import Boxes, Floats, centres, sizes
+from anonymizer.core.picture import Picture
 from calibration.localization.eyes import Portrait
 
 BUNDLED = "bundled"

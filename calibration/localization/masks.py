@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from anonymizer.boxes import Floats, areas, around, centres, extents
-from anonymizer.cover.painter import Painter
-from anonymizer.cover.shape import mask_around
-from anonymizer.media.page import Page
+from anonymizer.core.boxes import Floats, areas, around, centres, extents
+from anonymizer.media.photo.page import Page
+from anonymizer.render.painter import Painter
+from anonymizer.render.shape import mask_around
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
 from calibration.localization.learning import Experiment

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anonymizer.boxes import Floats
+from anonymizer.core.boxes import Floats
 
 JESORSKY_LIMIT = 0.25
 PERFECT = (0.0, 0.0, 1.0)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from anonymizer.boxes import Floats
+from anonymizer.core.boxes import Floats
 from calibration.figures import figure
 from calibration.localization.learning import Accesses
 from calibration.localization.measures import JESORSKY_LIMIT, jesorsky, perturb

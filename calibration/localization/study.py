@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from anonymizer.boxes import Floats
-from anonymizer.media.atomic import write_whole
+from anonymizer.core.atomic import write_whole
+from anonymizer.core.boxes import Floats
 from calibration.localization import localizers, plots, tables
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe

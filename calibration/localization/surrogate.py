@@ -9,10 +9,10 @@ import numpy as np
 from msgspec import Meta, Struct
 from scipy.ndimage import map_coordinates
 
-from anonymizer.boxes import Floats
+from anonymizer.core.atomic import write_whole
+from anonymizer.core.boxes import Floats
+from anonymizer.core.stored import read_document
 from anonymizer.errors import InputError
-from anonymizer.media.atomic import write_whole
-from anonymizer.stored import read_document
 
 FORMAT, VERSION = "anonymizer-surrogate", 1
 CLIENT_SHARE = 1170 / 2730  # Of the accesses in the paper's protocol.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from anonymizer.boxes import Floats, Indices
+from anonymizer.core.boxes import Floats, Indices
 from calibration.localization.measures import PERFECT, jesorsky_fails, popovici, rotation_degrees
 from calibration.localization.surrogate import METHODS, Surrogate, verification_error
 

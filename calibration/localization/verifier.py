@@ -8,7 +8,7 @@ from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from anonymizer.boxes import Floats, Indices
+from anonymizer.core.boxes import Floats, Indices
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from anonymizer import anonymize
-from anonymizer.plan import Plan
+from anonymizer.plan.storage import Plan
 from tests import scenes
 
 RELEASED = Path(__file__).parents[1] / "released"

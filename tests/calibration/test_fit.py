@@ -7,9 +7,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from anonymizer import Boxes, anonymize_frames
-from anonymizer.detectors.ensemble import Ensemble
-from anonymizer.evidence.calibration import Calibration
-from anonymizer.evidence.mass import no_box_mass
+from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.evidence.calibration import Calibration
+from anonymizer.analysis.evidence.mass import no_box_mass
 from calibration.baseline import BoxMethod
 from calibration.cli import app
 from calibration.datasets.photo import LabelledPhoto

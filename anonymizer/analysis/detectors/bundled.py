@@ -1,0 +1,145 @@
+"""The project's own networks: two scanners, and a second look at what they find."""
+
+import logging
+import math
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import product
+
+import cv2
+import numpy as np
+
+from anonymizer.analysis.detectors import coding
+from anonymizer.analysis.detectors.base import PACKAGE_DATA, Settings, digest
+from anonymizer.analysis.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from anonymizer.analysis.detectors.runtime import Network
+from anonymizer.analysis.detectors.verdicts import Verdicts
+from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds, merge, sizes
+from anonymizer.core.picture import Picture, pad_to_multiple
+
+OVERLAP = 0.4
+TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture takes.
+GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
+SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
+CROPS_AT_ONCE = 64
+SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
+EARLIER_NETWORKS = PACKAGE_DATA / "earlier"
+
+logger = logging.getLogger(__name__)
+
+
+class _Bundled:
+    name: str
+    floor: float
+    reentrant = True
+    rest_s = 0.09  # Every third frame at 24 to 30 a second.
+
+    def __init__(self, device: str = "auto", fitted: Mapping[str, Settings] = {}) -> None:
+        path, wanted = PACKAGE_DATA / f"{self.name}.onnx", fitted.get(self.name, {})
+        # A user's calibration holds only for its own weights, so every released network is kept.
+        for earlier in EARLIER_NETWORKS.glob(f"*/{path.name}") if wanted else ():
+            if digest(earlier.read_bytes()) == wanted.get("weights"):
+                logger.warning("Using the earlier %s; fit the calibration again to gain", self.name)
+                path = earlier
+        self.settings: Settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
+        self._network = Network(path, device)
+        self.device = self._network.device
+
+
+class _Scanner(_Bundled):
+    def scan(self, picture: Picture, halvings: int = 0) -> Boxes:
+        """The peaks of the face map of one pyramid level, in that level's pixels."""
+        rgb, parts = picture.halved(halvings), []
+        for tile in _tiles(picture.focus / 2**halvings, rgb.shape[1::-1]):
+            (x, y), (right, bottom) = (tile[:2] - TILE_MARGIN_PX).clip(0), tile[2:] + TILE_MARGIN_PX
+            maps = self._network(pad_to_multiple(rgb[y:bottom, x:right], GRID_PX)[None])[0]
+            logits = maps[0]
+            peaks = (logits > self.floor) & (logits >= cv2.dilate(logits, _NEIGHBOURS))
+            rows, columns = np.divmod(np.flatnonzero(peaks), logits.shape[1])
+            anchors = (np.column_stack([columns, rows]) + 0.5) * CELL_PX + (x, y)
+            xyxy = coding.decode(maps[1:, rows, columns].T, anchors)
+            parts.append(Boxes.of(xyxy, logits[rows, columns])[holds(tile, anchors)])
+        return Boxes.join(parts)
+
+
+def _tiles(focus: Floats, size: tuple[int, ...]) -> Iterator[Indices]:
+    """Boxes on the networks' grid that cover the focus, and one step of the grid around it."""
+    low = np.floor(np.maximum(focus[:2] - GRID_PX, 0) / GRID_PX).astype(int) * GRID_PX
+    high = np.ceil(np.minimum(focus[2:] + GRID_PX, size) / GRID_PX).astype(int) * GRID_PX
+    for corner in product(range(low[0], high[0], TILE_PX), range(low[1], high[1], TILE_PX)):
+        yield np.concatenate([corner, np.minimum(np.add(corner, TILE_PX), high)])
+
+
+_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+class Fine(_Scanner):
+    """A thin network at full resolution, for small faces."""
+
+    name, floor = "fine", -1.2
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        return self.scan(picture).strongest(OVERLAP)
+
+
+class Coarse(_Scanner):
+    """A wider network on reductions of the picture, up to faces larger than the frame."""
+
+    name, floor = "coarse", -1.4
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        scans = []
+        for halvings in self._halvings(picture):
+            scan = self.scan(picture, halvings)
+            if halvings:  # A face too small for its level is drawn too large; another level has it.
+                scan = scan[sizes(scan.xyxy) > SMALLEST_REDUCED_PX]
+            scans.append(scan.scaled(2**halvings))
+        found = Boxes.join(scans)
+        # A real face shows on neighbouring levels too, so their scores add up as odds do.
+        baseline = 0.8 * math.exp(SHARPNESS * self.floor)
+        xyxy, support = merge(found, np.exp(SHARPNESS * found.scores) - baseline, OVERLAP, OVERLAP)
+        return Boxes.of(xyxy, np.log(support + baseline) / SHARPNESS)
+
+    def _halvings(self, picture: Picture) -> Iterator[int]:
+        largest = 1.5 * min(picture.width, picture.height)
+        last = max(math.ceil(math.log2(largest / LARGEST_FACE_PX)), 1)
+        yield from range(0 if picture.closely else 1, last + 1)
+
+
+class SecondLook(_Bundled):
+    """Judges each of the scanners' candidates close up, and redraws its box."""
+
+    name, floor = "second-look", -5.0
+    follows = (Fine.name, Coarse.name)
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        proposed = Boxes.join(earlier[name] for name in self.follows if name in earlier)
+        verdicts: Verdicts = picture.memory.setdefault(self.name, Verdicts())
+        found = verdicts.on(
+            proposed.strongest(OVERLAP), picture.time_s, partial(self.judge, picture)
+        )
+        return found[found.scores > self.floor].strongest(OVERLAP)
+
+    def judge(self, picture: Picture, xyxy: Floats) -> Boxes:
+        """One redrawn box and score for each candidate, in order."""
+        starts = range(0, len(xyxy), CROPS_AT_ONCE)
+        return Boxes.join(self._judge(picture, xyxy[at : at + CROPS_AT_ONCE]) for at in starts)
+
+    def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
+        first = self._look(picture, xyxy)
+        if not picture.closely:
+            return first
+        again = self._look(picture, first.xyxy, mirrored=True)
+        return Boxes((first.xyxy + 2 * again.xyxy) / 3, (first.scores + again.scores) / 2)
+
+    def _look(self, picture: Picture, xyxy: Floats, *, mirrored: bool = False) -> Boxes:
+        steps = sizes(xyxy) * CROP_CONTEXT / CROP_PX  # Picture pixels per crop pixel.
+        corners = centres(xyxy) - steps[:, None] * CROP_PX / 2
+        crops = np.empty((len(xyxy), CROP_PX, CROP_PX, 3), np.uint8)
+        for crop, step, (x, y) in zip(crops, steps.tolist(), corners.tolist(), strict=True):
+            picture.cut(x, y, step, crop)
+            if mirrored:
+                cv2.flip(crop, 1, crop)
+        answers = self._network(crops)[..., 0, 0] * (1, -1 if mirrored else 1, 1, 1, 1)
+        in_crop = coding.decode(answers[:, 1:], np.full(2, CROP_PX / 2))
+        return Boxes.of(in_crop * steps[:, None] + np.tile(corners, 2), answers[:, 0])

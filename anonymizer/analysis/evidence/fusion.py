@@ -1,0 +1,194 @@
+"""Fuses the detectors' calibrated boxes into evidence for a face."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from anonymizer.analysis.evidence.calibration import Calibration, ScoreTable, size_basis
+from anonymizer.analysis.evidence.mass import evidence_of
+from anonymizer.core.boxes import (
+    Boxes,
+    Floats,
+    Indices,
+    centres,
+    containing,
+    ellipse_reach,
+    merge,
+    sizes,
+)
+from anonymizer.core.faces import Faces
+from anonymizer.render.shape import MARGIN, mask_around
+
+Detections = Mapping[str, Boxes]
+
+SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
+SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
+LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
+LIKELY, MOST_COMPANIONS = 0.1, 300
+MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 2.5, 6.0
+
+# A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
+# cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
+STAKE_SIZES_PX = (12, 19, 32, 64, 160, 400)
+PHOTO_STAKES = (1, 10, 20, 10.5, 2.5, 1)
+VIDEO_STAKES = (1, 4, 11, 12, 7, 3)  # Agreement over time already favours small faces.
+
+
+class Source:
+    """One detector's table, as evidence."""
+
+    def __init__(self, table: ScoreTable) -> None:
+        self._scores, self._evidence = np.array(table.scores), evidence_of(table.masses)
+        self.lowest = float(self._evidence.min())
+        self.silence = float(evidence_of(table.no_box))
+
+    def calibrate(self, found: Boxes) -> Boxes:
+        return Boxes(found.xyxy, np.interp(found.scores, self._scores, self._evidence))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Possible faces, and the `(sources, n)` evidence at their centres; NaN is silence."""
+
+    xyxy: Floats
+    testimony: Floats
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Candidates once fused. `conflict` is near 1 where the sources clash."""
+
+    xyxy: Floats
+    evidence: Floats
+    conflict: Floats
+
+    def without_parts(self) -> Self:
+        """A doubtful candidate that is all under a sure face's mask is its eye, ear or cheek.
+
+        Kept, it would stay covered when an operator leaves that person visible.
+        """
+        part, whole = containing(centres(self.xyxy), self.xyxy)
+        inner, outer = self.xyxy[part], self.xyxy[whole]
+        is_part = ellipse_reach(outer, centres(inner)) + sizes(inner) / sizes(outer) < MARGIN
+        is_part &= self.evidence[part] < MOST_PART_EVIDENCE
+        is_part &= self.evidence[whole] > LEAST_WHOLE_EVIDENCE
+        columns = self.xyxy, self.evidence, self.conflict
+        return type(self)(*(np.delete(column, part[is_part], axis=0) for column in columns))
+
+    def as_faces(self, picture_size: tuple[int, int], first_track: int = 1, shot: int = 0) -> Faces:
+        """For a still picture, where each sighting is a track."""
+        tracks = first_track + np.arange(len(self.xyxy))
+        return Faces.of(
+            tracks,
+            mask_around(self.xyxy, self.evidence, picture_size),
+            self.evidence,
+            self.conflict,
+            shot=shot,
+        )
+
+
+class Fusion:
+    """Dempster's rule over the named detectors, in its additive form.
+
+    `closely` says how the pictures were examined, and so which joint weights hold.
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        names: Sequence[str],
+        stakes: Sequence[float] = PHOTO_STAKES,
+        *,
+        closely: bool = True,
+    ) -> None:
+        self._joint = (
+            calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
+        )
+        self._stakes = stakes
+        order = self._joint.detectors if self._joint else names
+        self.sources = {name: Source(calibration.detectors[name]) for name in order}
+        self._silence = np.array([[source.silence] for source in self.sources.values()])
+        self._lowest = np.array([[source.lowest] for source in self.sources.values()])
+        self.background = float(self._silence.sum())
+        """The evidence shared by every pixel that is in no box."""
+        self.is_joint = self._joint is not None
+
+    def pixel_map(self, found: Detections, shape: tuple[int, int]) -> Floats:
+        """The paper's evidence at every pixel. Of a detector's boxes, the best one speaks."""
+        total = np.full(shape, self.background)
+        for name, source in self.sources.items():
+            calibrated = source.calibrate(found[name])
+            owner = paint_owners(calibrated, shape)
+            inside = owner >= 0
+            total[inside] += calibrated.scores[owner[inside]] - source.silence
+        return total
+
+    def candidates(self, found: Detections, *, by_size: bool) -> Candidates:
+        """One candidate per group of overlapping boxes, and what each source says of its centre."""
+        calibrated = [source.calibrate(found[name]) for name, source in self.sources.items()]
+        every = Boxes.join(calibrated)
+        source_of = np.repeat(np.arange(len(calibrated)), [len(part) for part in calibrated])
+        outlines, _ = merge(every, 1 / (1 + np.exp(-every.scores)), SAME_FACE_IOU, SAME_OUTLINE_IOU)
+        lead, box = containing(centres(outlines), every.xyxy)
+        if by_size:
+            ratio = sizes(outlines)[lead] / sizes(every.xyxy)[box]
+            alike = np.abs(np.log(ratio)) < np.log(LIKE_SIZE)
+            lead, box = lead[alike], box[alike]
+        testimony = np.full((len(calibrated), len(outlines)), np.nan)
+        np.fmax.at(testimony, (source_of[box], lead), every.scores[box])
+        return Candidates(outlines, testimony)
+
+    def joint_features(self, candidates: Candidates) -> Floats:
+        """What the joint weights multiply: 1, the company, who fired, and how strongly."""
+        above = candidates.testimony - self._lowest
+        constant, fired = np.ones(above.shape[1]), ~np.isnan(above)
+        return np.vstack([constant, _company(candidates), fired, np.nan_to_num(above)])
+
+    def log_odds(self, candidates: Candidates) -> Floats:
+        if not self._joint:
+            silent = np.isnan(candidates.testimony)
+            return np.asarray(np.where(silent, self._silence, candidates.testimony).sum(axis=0))
+        joint = self._joint
+        weights = np.array([joint.prior, joint.company, *joint.bonus, *joint.gain])
+        at_size = weights @ size_basis(sizes(candidates.xyxy), joint.sizes_px).T
+        return np.asarray((at_size * self.joint_features(candidates)).sum(axis=0))
+
+    def __call__(self, found: Detections) -> Sightings:
+        candidates = self.candidates(found, by_size=self.is_joint)
+        evidence, conflict = self.log_odds(candidates), _conflict(candidates.testimony)
+        if not self.is_joint:
+            return Sightings(candidates.xyxy, evidence, conflict)
+        staked = evidence + log_stakes(candidates.xyxy, self._stakes)
+        return Sightings(candidates.xyxy, staked, conflict).without_parts()
+
+
+def log_stakes(xyxy: Floats, stakes: Sequence[float] = PHOTO_STAKES) -> Floats:
+    return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(stakes)
+
+
+def _company(candidates: Candidates) -> Floats:
+    """The log count of likely faces of like size at like height: people stand and sit in rows."""
+    chance = np.nan_to_num(1 / (1 + np.exp(-candidates.testimony))).mean(axis=0) ** 2
+    others = np.argsort(-chance)[: min(np.count_nonzero(chance > LIKELY), MOST_COMPANIONS)]
+    size, (x, y) = sizes(candidates.xyxy)[:, None], centres(candidates.xyxy).T[..., None]
+    across, down = np.abs(x - x[others].T) / size, np.abs(y - y[others].T) / size
+    likeness = np.exp(-3 * np.log(size / size[others].T) ** 2 - down / 1.5)
+    return np.log1p((likeness * (np.maximum(across, down) > 0.7)) @ chance[others])
+
+
+def _conflict(testimony: Floats) -> Floats:
+    """Dempster's conflict between the most and the least convinced of the sources that fired."""
+    most, least = (1 / (1 + np.exp(-pick.reduce(testimony))) for pick in (np.fmax, np.fmin))
+    return np.asarray(np.where(most > least, most * (1 - least), 0))
+
+
+def paint_owners(found: Boxes, shape: tuple[int, int]) -> Indices:
+    """For each pixel, the index of the best-scored box that holds its centre, or -1."""
+    owner = np.full(shape, -1)
+    corners = np.ceil(found.xyxy - 0.5).clip(0).astype(int)
+    for index in np.argsort(found.scores, kind="stable"):
+        left, top, right, bottom = corners[index]
+        owner[top:bottom, left:right] = index
+    return owner

@@ -1,0 +1,1 @@
+"""Boxes, pictures and regions, and the plumbing that every layer shares."""

@@ -1,0 +1,47 @@
+"""What analysis and covering need of a frame, whichever kind of file it came from."""
+
+import math
+from typing import Protocol, TypeVar
+
+from anonymizer.core.boxes import Pixels
+from anonymizer.core.canvas import Canvas
+from anonymizer.core.picture import Picture
+
+SMALL_FRAME_PIXELS = 960 * 540  # A quarter of 1080p, which is what the coarse scanner sees of that.
+
+
+class Frame(Protocol):
+    """One upright picture of a video or a photo."""
+
+    @property
+    def time_s(self) -> float: ...
+
+    @property
+    def still(self) -> bool:
+        """True of a photo or a page, which has nothing to do with the frames around it."""
+
+    @property
+    def coarsely_coded(self) -> bool:
+        """True of a B-frame, which encoders give fewer bits, and so less detail, than the rest."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed, which are the pixels that boxes are measured in."""
+
+    def rgb(self) -> Pixels: ...
+
+    def grey(self) -> Pixels:
+        """The cheapest view in which any change shows. Its size may differ from `size`."""
+
+    def pictures(self) -> list[Picture]:
+        """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
+
+    def canvas(self) -> Canvas: ...
+
+
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+def is_examined_closely(frame: Frame) -> bool:
+    """A photo has no neighbouring frames to lean on, and a small frame costs little."""
+    return frame.still or math.prod(frame.size) <= SMALL_FRAME_PIXELS

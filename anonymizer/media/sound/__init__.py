@@ -1,0 +1,1 @@
+"""Sound and subtitles, carried from an input to its output."""

@@ -1,0 +1,1 @@
+"""Takes files through analysis and rendering: alone, in folders, or on a cluster."""

@@ -1,0 +1,165 @@
+import hashlib
+import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+import pytest
+
+from anonymizer import Boxes, Picture, anonymize_frames
+from anonymizer.analysis.detectors import bundled
+from anonymizer.analysis.detectors.download import RemoteModel
+from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.detectors.verdicts import Verdicts
+from anonymizer.core.boxes import centres, holds
+from anonymizer.errors import CalibrationError, DetectorError
+from tests import scenes
+
+
+def covered(rgb, **options):
+    return next(anonymize_frames([rgb], fps=None, **options))
+
+
+@pytest.mark.parametrize("name", ["haar", "lbp", "hog", "fine", "coarse"])
+def test_each_detector_scores_the_face_highest(name):
+    found = Ensemble(name).detect(Picture(scenes.picture((150, 80), side=140)))[name]
+    left, top, right, bottom = found.xyxy[found.scores.argmax()]
+    assert (left + right) / 2 == pytest.approx(150, abs=12)
+    assert (top + bottom) / 2 == pytest.approx(78, abs=16)
+
+
+@pytest.mark.parametrize("side", [32, 64, 160, 420])
+@pytest.mark.parametrize("turns", range(4))
+def test_faces_are_hidden_at_any_size_and_any_way_up(side, turns):
+    rgb = np.rot90(scenes.picture((120, 80), side=side), turns)
+    assert scenes.is_hidden(np.rot90(covered(rgb), -turns), (120, 80), side)
+
+
+@pytest.mark.parametrize("nose", [(4, 80), (252, 80), (120, 6)])
+def test_a_face_cut_by_the_edge_is_hidden(nose):
+    assert scenes.is_hidden(covered(scenes.picture(nose)), nose)
+
+
+@pytest.mark.parametrize("spoil", [lambda rgb: rgb // 5, partial(cv2.blur, ksize=(9, 1))])
+def test_a_dark_or_blurred_face_is_hidden(spoil):
+    result = covered(spoil(scenes.picture((120, 80))), style="solid", color="ff00ff")
+    assert (result[66:94, 108:132] == (255, 0, 255)).all()
+
+
+def test_a_picture_without_faces_is_untouched():
+    np.testing.assert_array_equal(covered(scenes.backdrop()), scenes.backdrop())
+
+
+@pytest.mark.parametrize("choice", ["default", "classic"])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 3)])
+def test_slivers_are_pictures_too(choice, shape):
+    rgb = np.full((*shape, 3), 90, np.uint8)
+    results = list(anonymize_frames([rgb, rgb], detectors=choice))
+    np.testing.assert_array_equal(results, [rgb, rgb])
+
+
+def test_tiles_find_what_one_scan_finds(monkeypatch):
+    rgb = scenes.picture((128, 64), (200, 130), side=64)
+    whole = bundled.Fine().detect(Picture(rgb), {})
+    monkeypatch.setattr(bundled, "TILE_PX", 128)
+    tiled = bundled.Fine().detect(Picture(rgb), {})
+    np.testing.assert_allclose(tiled.xyxy[:2], whole.xyxy[:2], atol=1.5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_focus_finds_the_face_in_it_as_a_whole_scan_does(seed):
+    rng = np.random.default_rng(seed)
+    nose, side = rng.integers((500, 100), (900, 440)), int(rng.integers(40, 200))
+    rgb = scenes.picture(nose.tolist(), (110, 270), size=(1000, 540), side=side)
+    part = Picture(rgb)
+    part.focus = np.concatenate([nose - side / 4, nose + side / 4])
+    whole, focused = (bundled.Coarse().detect(picture, {}) for picture in (Picture(rgb), part))
+    wanted = whole.xyxy[holds(part.focus, centres(whole.xyxy))][0]
+    np.testing.assert_allclose(
+        focused.xyxy[holds(part.focus, centres(focused.xyxy))][0], wanted, atol=2
+    )
+    assert not holds(focused.xyxy, np.array([110, 270])).any()
+
+
+class Everywhere:
+    name, settings = "everywhere", {"edition": 1}
+
+    def detect(self, picture, earlier):
+        return Boxes.of([0, 0, picture.width, picture.height], [1])
+
+
+def test_a_plug_in_is_loaded_by_name_but_needs_its_own_calibration():
+    choice = f"{__name__}:Everywhere"
+    found = Ensemble(choice).detect(Picture(scenes.backdrop()))
+    assert found["everywhere"].xyxy.tolist() == [[0, 0, *scenes.SIZE]]
+    with pytest.raises(CalibrationError, match="anonymize-lab fit"):
+        covered(scenes.backdrop(), detectors=[Everywhere()])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"choice": "hair"}, "no detector is called 'hair'"),
+        ({"choice": "second-look"}, "needs fine or coarse"),
+        ({"choice": "nowhere:Thing"}, "cannot load"),
+        ({"choice": "default", "device": "cuda"}, "'cuda' is not available"),
+        ({"choice": "classic", "device": "cuda"}, "cannot run on device"),
+    ],
+)
+def test_a_choice_that_cannot_run_is_refused(options, cause):
+    with pytest.raises(DetectorError, match=cause):
+        Ensemble(**options)
+
+
+def test_thorough_says_how_to_get_missing_models(tmp_path):
+    with pytest.raises(DetectorError, match=r"yunet.*Save https://.*--models"):
+        Ensemble("thorough", tmp_path)
+
+
+def test_onnx_runtime_is_told_not_to_report_usage():
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+@pytest.fixture
+def maker(tmp_path, monkeypatch):
+    """The address of a model on a local server."""
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "model.onnx").write_bytes(b"weights")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/model.onnx"
+        server.shutdown()
+
+
+def test_a_model_is_downloaded_once_with_a_notice(maker, tmp_path, caplog):
+    model = RemoteModel(maker, hashlib.sha256(b"weights").hexdigest(), "MIT")
+    assert model.locate(None).read_bytes() == b"weights"
+    (tmp_path / "model.onnx").unlink()
+    assert model.locate(None).read_bytes() == b"weights"
+    assert caplog.text.count(f"Downloading {maker} (MIT licence)") == 1
+
+
+def test_a_model_with_another_hash_is_refused_and_not_kept(maker, tmp_path):
+    model = RemoteModel(maker, "0" * 64, "MIT")
+    for folder in (None, tmp_path):
+        with pytest.raises(DetectorError, match=r"SHA-?256"):
+            model.locate(folder)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_a_verdict_is_reused_only_for_the_same_candidate_and_only_briefly():
+    verdicts, asked = Verdicts(), []
+
+    def judge(xyxy):
+        asked.append(len(xyxy))
+        return Boxes.of(xyxy + 1, [-4] * len(xyxy))
+
+    steps = [(0, 0, 0), (0.04, 2, 0.1), (0.08, 4, 2), (0.12, 90, 2), (9, 90, 2)]
+    for time_s, left, score in steps:
+        judged = verdicts.on(Boxes.of([left, 0, left + 30, 30], [score]), time_s, judge)
+        assert judged.xyxy.tolist() == [[left + 1, 1, left + 31, 31]]
+    assert asked == [1, 0, 1, 1, 1]
