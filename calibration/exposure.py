@@ -9,8 +9,9 @@ import numpy as np
 from anonymizer.analysis.evidence.fusion import Sightings
 from anonymizer.core.boxes import Floats, Pixels, sizes
 from anonymizer.core.canvas import Canvas, Coding
+from anonymizer.core.masks import Masks
 from anonymizer.plan.decision import Decision
-from anonymizer.render.painter import Mask, Painter
+from anonymizer.render.painter import Painter
 from calibration.datasets.photo import LabelledPhoto
 
 CORE, COVERED = 0.8, 0.9  # A face is hidden when this much of the middle of its ellipse is.
@@ -22,7 +23,7 @@ def covered_by(sightings: Sightings, cost_ratio: float, shape: tuple[int, int]) 
     return painted(Decision(cost_ratio).masks(sightings.as_faces(shape[::-1]), 0), shape)
 
 
-def painted(masks: list[Mask], shape: tuple[int, int]) -> Pixels:
+def painted(masks: Masks, shape: tuple[int, int]) -> Pixels:
     plane = np.zeros((*shape, 1), np.uint8)
     Painter("solid", (255, 255, 255)).cover(
         Canvas([plane], Coding.grey(255), *shape[::-1]), masks, 0

@@ -1,7 +1,10 @@
 """Which names mean which formats, and how large a picture may be."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+
+from anonymizer.errors import OutputError
 
 STANDARD_STREAM = "-"
 
@@ -111,3 +114,8 @@ def label(source: str | Path) -> str:
     if source == STANDARD_STREAM:
         return "standard input"
     return re.sub(r"(?<=://).*@|\?.*", "", str(source)) if is_address(source) else str(source)
+
+
+def wrong_ending(name: str, target: str | Path, kind: str, endings: Iterable[str]) -> OutputError:
+    remedy = f"name an output that ends in one of {' '.join(endings)}"
+    return OutputError(f"{target}: {name} is a {kind}; {remedy}")

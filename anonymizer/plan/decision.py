@@ -8,7 +8,7 @@ import numpy as np
 from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import iou
 from anonymizer.core.faces import Faces
-from anonymizer.render.painter import Mask
+from anonymizer.core.masks import Masks, Shape
 
 MISTAKABLE_IOU = 0.3  # Of masks. A visible face this close to a covered one is covered too.
 
@@ -22,7 +22,7 @@ class Decision:
     visible: frozenset[int] = frozenset()
     zones: Sequence[tuple[range, list[int]]] = field(default=())
 
-    def masks(self, faces: Faces, frame: int) -> list[Mask]:
+    def masks(self, faces: Faces, frame: int) -> Masks:
         covered = should_cover(faces.evidence, self.cost_ratio)
         if self.accepted:
             covered |= np.isin(faces.tracks, list(self.accepted))
@@ -32,9 +32,6 @@ class Decision:
             overlap = iou(boxes, boxes[covered & ~spared]).max(axis=1, initial=0)
             covered &= ~spared | (overlap > MISTAKABLE_IOU)
         chosen = faces[covered]
-        ovals = zip(chosen.tracks.tolist(), chosen.masks.tolist(), strict=True)
-        return [(track, box, False) for track, box in ovals] + [
-            (-number, box, True)
-            for number, (frames, box) in enumerate(self.zones, 1)
-            if frame in frames
-        ]
+        zones = [(-n, box) for n, (frames, box) in enumerate(self.zones, 1) if frame in frames]
+        squares = Masks.of([box for _, box in zones], Shape.RECTANGLE, [key for key, _ in zones])
+        return Masks.of(chosen.masks, key=chosen.tracks).followed_by([squares])

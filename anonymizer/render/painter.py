@@ -1,6 +1,5 @@
 """Paints masks onto frames. No sample under a mask has any say in what replaces it."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -8,12 +7,10 @@ import numpy as np
 
 from anonymizer.core.boxes import Flags, Floats, Indices
 from anonymizer.core.canvas import Canvas, Samples
+from anonymizer.core.masks import Masks, Shape
 from anonymizer.render.palette import Palettes
 from anonymizer.render.shape import rims_px, stencil
 from anonymizer.settings import Style
-
-Mask = tuple[int, list[int], bool]
-"""A track, the box around its mask, and whether the mask fills that box or the ellipse in it."""
 
 MOSAIC_GRID, MOSAIC_CONTRAST = (8, 7), 0.12
 SMOOTH_GRID = (12, 12)
@@ -28,12 +25,12 @@ class Painter:
         self._palettes = Palettes()
         self._shades: dict[int, Floats] = {}
 
-    def cover(self, canvas: Canvas, masks: Sequence[Mask], time_s: float) -> None:
+    def cover(self, canvas: Canvas, masks: Masks, time_s: float) -> None:
         # Largest last, so that a doubt within a face leaves no blot on its cover.
-        masks = sorted(masks, key=lambda mask: mask[1][3] - mask[1][1])
+        masks = masks[np.argsort(masks.xyxy[:, 3] - masks.xyxy[:, 1], kind="stable")]
         fills = canvas.coding.from_rgb(self._fills(canvas, masks, time_s))
-        boxes = np.reshape([box for _, box, _ in masks], (-1, 4))
-        squares = np.array([square for _, _, square in masks], bool)
+        boxes = masks.xyxy.astype(np.intp)
+        squares = masks.shape != Shape.ELLIPSE
         first = 0
         for plane in canvas.planes:
             channels = fills[..., first : first + plane.shape[2]]
@@ -46,29 +43,27 @@ class Painter:
             opaque = np.full((telling.sum(), 1, 1, 1), peak, alpha.dtype)
             self._paint(alpha, places[telling], opaque, squares[telling])
 
-    def _fills(self, canvas: Canvas, masks: Sequence[Mask], time_s: float) -> Floats:
+    def _fills(self, canvas: Canvas, masks: Masks, time_s: float) -> Floats:
         """A small RGB picture per mask, to be stretched over it."""
         if self._style == "solid":
             return np.tile(self._rgb, (len(masks), 1, 1, 1))
-        colours = self._palettes.colours(
-            canvas, [mask[0] for mask in masks], [mask[1] for mask in masks], time_s
-        )
+        colours = self._palettes.colours(canvas, masks.key.tolist(), masks.xyxy.tolist(), time_s)
         rows, columns = MOSAIC_GRID if self._style == "pixelate" else SMOOTH_GRID
         _, grid_rows, grid_columns, _ = colours.shape
         field = _easing(columns, grid_columns) @ colours
         field = (_easing(rows, grid_rows) @ field.swapaxes(1, 2)).swapaxes(1, 2)
         return field * self._mosaics(masks) if self._style == "pixelate" else field
 
-    def _mosaics(self, masks: Sequence[Mask]) -> Floats:
+    def _mosaics(self, masks: Masks) -> Floats:
         """Shades that make a smooth field read as a mosaic. Each track keeps a pattern of its own.
 
         One pattern for all would be a ruler laid over every face, and show its proportions.
         """
         self._shades = {
             track: self._shades[track] if track in self._shades else _random_shades(seed=box)
-            for track, box, _ in masks
+            for track, box in zip(masks.key.tolist(), masks.xyxy.tolist(), strict=True)
         }
-        return np.reshape([self._shades[mask[0]] for mask in masks], (-1, *MOSAIC_GRID, 1))
+        return np.reshape([self._shades[key] for key in masks.key.tolist()], (-1, *MOSAIC_GRID, 1))
 
     def _paint(self, plane: Samples, places: Indices, fills: Samples, squares: Flags) -> None:
         """The geometry is worked out for all masks at once, since a crowd has hundreds."""

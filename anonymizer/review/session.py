@@ -12,9 +12,9 @@ import numpy as np
 from anonymizer.api import Run
 from anonymizer.core.boxes import extents
 from anonymizer.core.faces import Faces
+from anonymizer.core.masks import Masks
 from anonymizer.errors import AnonymizerError
 from anonymizer.plan.storage import Edits, FilePlan, Plan
-from anonymizer.render.painter import Mask
 from anonymizer.review import views
 from anonymizer.review.edits import DrawFace, Edit, SetRatio
 from anonymizer.review.follow import follow
@@ -82,7 +82,7 @@ class Session:
     def doubts(self, file: int) -> object:
         return self._doubts(file, self.plan.cost_ratio)
 
-    def masks(self, file: int, frame: int) -> tuple[Faces, list[Mask]]:
+    def masks(self, file: int, frame: int) -> tuple[Faces, Masks]:
         plan = self.files[file][1]
         faces = next(plan.faces(frame, frame + 1))
         return faces, plan.decision(self.plan.cost_ratio).masks(faces, frame)

@@ -10,9 +10,10 @@ from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import Pixels, around, centres, sizes
 from anonymizer.core.canvas import Canvas, Coding
 from anonymizer.core.faces import HUNDREDTHS, Faces
+from anonymizer.core.masks import Masks
 from anonymizer.plan.doubts import Doubt, DoubtFinder, under_other_masks
 from anonymizer.plan.storage import FilePlan
-from anonymizer.render.painter import Mask, Painter
+from anonymizer.render.painter import Painter
 from anonymizer.settings import Settings
 
 LONGEST_SIDE_PX, THUMBNAIL_PX = 1920, 96
@@ -41,9 +42,7 @@ def doubts_in(plan: FilePlan, cost_ratio: float) -> list[Doubt]:
     return finder.flush()
 
 
-def outlines(
-    plan: FilePlan, faces: Faces, masks: list[Mask], cost_ratio: float
-) -> list[dict[str, Any]]:
+def outlines(plan: FilePlan, faces: Faces, masks: Masks, cost_ratio: float) -> list[dict[str, Any]]:
     painted = {track for track, _, _ in masks}
     near = should_cover(faces.evidence + OUTLINED_WITHIN, cost_ratio)
     near &= ~under_other_masks(faces, cost_ratio)
@@ -58,7 +57,7 @@ def outlines(
     return shown
 
 
-def frame_jpeg(rgb: Pixels, masks: list[Mask], settings: Settings) -> bytes:
+def frame_jpeg(rgb: Pixels, masks: Masks, settings: Settings) -> bytes:
     height, width = rgb.shape[:2]
     scale = min(LONGEST_SIDE_PX / max(width, height), 1)
     shown = np.asarray(cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
