@@ -15,16 +15,18 @@ from anonymizer.core.frame import AnyFrame
 MOST_TRAVEL = 0.08  # Share of the picture that may pass by between two examined frames.
 MOST_RESTING_FRAMES = 30
 MOST_FOCUS = 0.5  # Share of the picture beyond which all of it may as well be examined.
+WHOLE_FRAME, NOWHERE = EVERYWHERE[None], np.zeros((0, 4), np.float32)
 
 
-@dataclass
-class Turn(Generic[AnyFrame]):
-    """A frame, the motion into it, and the box to examine: `EVERYWHERE`, a part, or none."""
+@dataclass(frozen=True)
+class Visit(Generic[AnyFrame]):
+    """A frame, the motion into it, and where to examine it."""
 
     frame: AnyFrame
     thumbnail: Thumbnail
     motion: Motion | None
-    focus: Floats | None
+    foci: Floats  # Boxes, `(n, 4)`: `WHOLE_FRAME`, some parts of it, or none.
+    shown_s: float  # Until the next frame. The last is taken to show as long as the one before it.
 
 
 class Lookout:
@@ -63,31 +65,31 @@ class Lookout:
         return from_xywh(cv2.boundingRect(is_new.view(np.uint8)))[0] * np.tile(motion.scale, 2)
 
 
-def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Turn[AnyFrame]]:
-    """Every frame in order, at most one frame late.
+def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Visit[AnyFrame]]:
+    """Every frame in order, one frame late.
 
     A frame is examined whole unless it lies between two such frames of its shot, within `rest_s`
     of the first. Then only what it shows that the frame before it did not is examined. A coarsely
     coded frame may wait twice as long for a better one, on which faint faces are found more often.
     """
     lookout = Lookout()
-    last: Thumbnail | None = None
-    resting: Turn[AnyFrame] | None = None
+    last: Visit[AnyFrame] | None = None
     examined_s, travel, rested = -math.inf, 0.0, 0
     for frame in frames:
         thumbnail = Thumbnail.of(frame.grey(), frame.size)
-        motion, last = Motion(last, thumbnail) if last else None, thumbnail
-        if resting:
+        motion, shown_s = None, 0.0
+        if last:
+            motion, shown_s = Motion(last.thumbnail, thumbnail), frame.time_s - last.frame.time_s
             # What has entered since the last look is gone after a cut.
-            yield resting if motion and motion.same_scene else replace(resting, focus=EVERYWHERE)
+            may_rest = motion.same_scene and shown_s < rest_s
+            yield replace(last, foci=last.foci if may_rest else WHOLE_FRAME, shown_s=shown_s)
         travel, rested = travel + (motion.extent if motion else 0), rested + 1
         due_s = examined_s + rest_s * (2 if frame.coarsely_coded else 1)
         is_due = frame.time_s >= due_s or travel > MOST_TRAVEL or rested > MOST_RESTING_FRAMES
         focus = lookout.surprise(motion)
-        if is_due or (focus is not None and areas(focus) > MOST_FOCUS * math.prod(frame.size)):
-            examined_s, travel, rested, resting = frame.time_s, 0, 0, None
-            yield Turn(frame, thumbnail, motion, EVERYWHERE)
-        else:
-            resting = Turn(frame, thumbnail, motion, focus)
-    if resting:
-        yield replace(resting, focus=EVERYWHERE)
+        foci = NOWHERE if focus is None else focus[None]
+        if is_due or areas(foci).sum() > MOST_FOCUS * math.prod(frame.size):
+            examined_s, travel, rested, foci = frame.time_s, 0, 0, WHOLE_FRAME
+        last = Visit(frame, thumbnail, motion, foci, shown_s)
+    if last:
+        yield replace(last, foci=WHOLE_FRAME)
