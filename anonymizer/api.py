@@ -1,29 +1,30 @@
-"""The library's two entry points. Neither prints nor exits."""
+"""The library's entry points. None prints or exits."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 import numpy as np
 
-from anonymizer.analysis.finder import PROMPT, FaceFinder
+from anonymizer.analysis.analyser import PROMPT
 from anonymizer.core.atomic import require_absent
 from anonymizer.core.boxes import Pixels
-from anonymizer.errors import AnonymizerError, InputError, SettingsError
+from anonymizer.core.threads import usable_cores
+from anonymizer.errors import InputError, SettingsError
 from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.media.photo.page import Page
-from anonymizer.plan.decision import Decision
-from anonymizer.plan.storage import Plan
-from anonymizer.render.painter import Painter
-from anonymizer.run.batch import Worker, cores_for, failure, run_batch
+from anonymizer.plan.storage import Choices, Plan
+from anonymizer.render.renderer import Policy, render
 from anonymizer.run.jobs import Place, Worklist, list_jobs
-from anonymizer.run.pipeline import Progress
-from anonymizer.run.report import FileReport, Report
-from anonymizer.settings import DEFAULT_COST_RATIO, Settings
+from anonymizer.run.paths import require_writable
+from anonymizer.run.report import Report
+from anonymizer.run.run import Run
+from anonymizer.run.worker import Progress
+from anonymizer.settings import Settings
+from anonymizer.targets.catalogue import load_analyser
 
 
 def anonymize(
@@ -46,70 +47,30 @@ def anonymize(
     """
     settings = Settings(**options)
     work = list_jobs([source] if isinstance(source, str | os.PathLike) else source, target)
-    plan_path, new_plan, report_path = (Path(p) if p else None for p in (plan, save_plan, report))
-    work.require_apart(plan_path, new_plan, report_path, settings.calibration)
-    if plan or save_plan or settings.cluster:
+    plan_path, new_path, report_path = (Path(p) if p else None for p in (plan, save_plan, report))
+    work.require_apart(plan_path, new_path, report_path, settings.calibration)
+    if plan or save_plan or settings.cluster or settings.keep:
         require_files(work)
+    if settings.keep and work.is_batch:
+        raise SettingsError("--keep points at someone in one file; for several, use --review")
     if settings.cluster and target == STANDARD_STREAM:
         raise SettingsError("a cluster writes files, not standard output")
-    if plan and save_plan:
-        raise SettingsError("--plan and --save-plan cannot be used together")
-    if new_plan and not settings.overwrite:
-        require_absent(new_plan)
-    origin = Plan.load(plan_path) if plan_path else FaceFinder.load(settings)
-    run = Run(work, settings, origin, new_plan, report_path)
-    return run.execute(progress, stop)
-
-
-@dataclass(frozen=True)
-class Run:
-    work: Worklist
-    settings: Settings
-    origin: FaceFinder | Plan
-    save_plan: Path | None = None
-    save_report: Path | None = None
-
-    @property
-    def cost_ratio(self) -> float:
-        usual = self.origin.cost_ratio if isinstance(self.origin, Plan) else DEFAULT_COST_RATIO
-        return self.settings.cost_ratio or usual
-
-    def execute(self, progress: Progress | None, stop: Event | None) -> Report:
-        began, settings, jobs = time.perf_counter(), self.settings, self.work.jobs
-        records = self.save_plan is not None
-        worker = Worker(settings, self.cost_ratio, self.origin, records, cores_for(settings), stop)
-        if self.work.is_batch or settings.cluster:
-            outcomes = run_batch(worker, jobs, progress, resume=self.work.is_batch)
-        else:
-            try:
-                outcomes = [worker.run(jobs[0], progress)]
-            except AnonymizerError as error:
-                self._report([failure(jobs[0], error)], began)
-                raise
-        if self.save_plan:
-            Plan(self.cost_ratio, [plan for _, plan in outcomes if plan]).save(self.save_plan)
-        return self._report([report for report, _ in outcomes], began)
-
-    def _report(self, files: list[FileReport], began: float) -> Report:
-        used = {option.name: getattr(self.settings, option.name) for option in fields(Settings)}
-        used = {
-            name: str(value) if isinstance(value, Path) else value for name, value in used.items()
-        }
-        detectors = self.origin.ensemble.names if isinstance(self.origin, FaceFinder) else []
-        report = Report(
-            settings=used | {"cost_ratio": float(self.cost_ratio), "detectors": detectors},
-            seconds=round(time.perf_counter() - began, 3),
-            files=files,
-            not_media=[str(path) for path in self.work.not_media],
-        )
-        if self.save_report:
-            report.save(self.save_report)
-        return report
+    if new_path and not settings.overwrite:
+        require_absent(new_path)
+    for path in filter(None, (new_path, report_path)):
+        require_writable(path)
+    with ExitStack() as stack:
+        followed = stack.enter_context(closing(Plan.open(plan_path))) if plan_path else None
+        made = stack.enter_context(closing(Plan.new(new_path, Choices()))) if new_path else None
+        result = Run(work, settings, followed, made, report_path).execute(progress, stop)
+        if made:
+            made.save_as(made.path)
+    return result
 
 
 def require_files(work: Worklist) -> None:
     if not all(isinstance(job.source, Path) for job in work.jobs):
-        raise SettingsError("plans, review and clusters work on files, not on streams")
+        raise SettingsError("plans, review, clusters and --keep work on files, not on streams")
 
 
 def anonymize_frames(
@@ -122,18 +83,11 @@ def anonymize_frames(
     settings = Settings(**options)
     if fps is not None and not 0 < fps < np.inf:
         raise SettingsError(f"fps must be a positive number or None, not {fps!r}")
-    finder = FaceFinder.load(settings)
+    if settings.keep:
+        raise SettingsError("keep works on files, which can be read twice, and not on arrays")
     pages = (_page(rgb, index, fps) for index, rgb in enumerate(frames))
-    analysed = finder.find(pages, cores_for(settings), PROMPT)
-    decision = Decision(settings.cost_ratio or DEFAULT_COST_RATIO)
-    painter = Painter(settings.style, settings.rgb)
-
-    def covered() -> Iterator[Pixels]:
-        for index, (page, faces) in enumerate(analysed):
-            painter.cover(page.canvas(), decision.masks(faces, index), page.time_s)
-            yield page.samples
-
-    return covered()
+    analysed = load_analyser(settings).analyse(pages, settings.workers or usable_cores(), PROMPT)
+    return (page.samples for page, _ in render(analysed, Policy.of(settings)))
 
 
 def _page(rgb: Pixels, index: int, fps: float | None) -> Page:

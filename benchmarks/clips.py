@@ -1,19 +1,18 @@
 """Exposure on real clips, model-labelled: the faces are those that CenterFace is sure of."""
 
-import tempfile
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import typer
 
-from anonymizer import anonymize
 from anonymizer.analysis.detectors.published import CenterFace
 from anonymizer.core.boxes import extents
 from anonymizer.media.frames import open_frames
-from anonymizer.plan.storage import Plan
+from anonymizer.settings import DEFAULT_COST_RATIO, Settings
+from anonymizer.targets.catalogue import load_analyser
 from calibration.datasets.photo import LabelledPhoto
-from calibration.exposure import SMALLEST_COUNTED_PX, is_exposed, painted
+from calibration.exposure import SMALLEST_COUNTED_PX, covered_by, is_exposed
 
 
 def model_labels(clip: Path, every: int, models: Path | None, cache: Path) -> np.ndarray:
@@ -40,17 +39,9 @@ def main(
     print("| clip | faces | exposed | masked % |\n|---|---|---|---|")
     for clip in clips:
         labels = model_labels(clip, every, models, cache)
-        with tempfile.TemporaryDirectory() as folder:
-            anonymize(
-                clip,
-                Path(folder, "out.mkv"),
-                save_plan=Path(folder, "plan.json"),
-                preset="ultrafast",
-            )
-            plan = Plan.load(Path(folder, "plan.json"))
-        file, exposed, areas = plan.files[0], 0, []
-        for number, faces in enumerate(file.faces()):
-            covered = painted(file.decision(plan.cost_ratio).masks(faces, number), file.size[::-1])
+        exposed, areas = 0, []
+        for _, regions in load_analyser(Settings()).analyse(open_frames(clip, salvage=False)):
+            covered, number = covered_by(regions, DEFAULT_COST_RATIO), regions.moment.frame
             truth = LabelledPhoto.from_boxes(clip, labels[labels[:, 0] == number, 1:])
             exposed += sum(is_exposed(ellipse, covered) for ellipse in truth.ellipses)
             areas.append(np.count_nonzero(covered) / covered.size)

@@ -16,20 +16,21 @@ from anonymizer.analysis.evidence.fusion import (
     Candidates,
     Detections,
     Fusion,
-    Sightings,
-    log_stakes,
 )
 from anonymizer.analysis.evidence.mass import evidence_of
-from anonymizer.analysis.finder import FaceFinder
 from anonymizer.core.boxes import Boxes, Floats, centres, sizes
 from anonymizer.core.picture import Picture
+from anonymizer.core.regions import Moment, Regions
 from anonymizer.media.frames import open_frames
+from anonymizer.plan.decision import Decision
 from anonymizer.plan.doubts import DoubtFinder
-from anonymizer.settings import DEFAULT_COST_RATIO
+from anonymizer.settings import DEFAULT_COST_RATIO, Settings
+from anonymizer.targets.catalogue import load_analyser
+from anonymizer.targets.face import FACES
 from calibration.datasets import read_dataset
 from calibration.datasets.listings import read_listing
 from calibration.detections import Examined, examine
-from calibration.exposure import SMALLEST_COUNTED_PX, Exposure, covered_by, is_exposed
+from calibration.exposure import SMALLEST_COUNTED_PX, Exposure, covered_by, is_exposed, regions_of
 from calibration.fit import fit_calibration
 
 app = typer.Typer()
@@ -44,12 +45,12 @@ ATTRIBUTES = {
 DISCOUNT = 0.2
 
 
-def exposure(examined: Sequence[Examined], seen: Sequence[Sightings], ratio: float) -> Exposure:
+def exposure(examined: Sequence[Examined], seen: Sequence[Regions], ratio: float) -> Exposure:
     pairs = zip(examined, seen, strict=True)
-    return Exposure.of((p.truth, covered_by(s, ratio, p.shape)) for p, s in pairs)
+    return Exposure.of((p.truth, covered_by(s, ratio)) for p, s in pairs)
 
 
-def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Sightings], area: float) -> float:
+def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Regions], area: float) -> float:
     """The percentage exposed at the cost ratio that masks `area` percent."""
     low, high = -10.0, 16.0
     for _ in range(9):
@@ -62,7 +63,7 @@ def exposed_at_area(examined: Sequence[Examined], seen: Sequence[Sightings], are
 def cost(clip: Path) -> None:
     """Milliseconds of one core per frame."""
     cv2.setNumThreads(1)
-    ensemble, spent = Ensemble("default"), Counter[str]()
+    analyser, spent = load_analyser(Settings()), Counter[str]()
 
     def timed(detector: Detector) -> Callable[..., Boxes]:
         detect = detector.detect
@@ -75,10 +76,9 @@ def cost(clip: Path) -> None:
 
         return run
 
-    for detector in ensemble.detectors:
+    for detector in analyser.searches[0].ensemble.detectors:
         detector.detect = timed(detector)  # type: ignore[method-assign]
-    finder = FaceFinder(ensemble, calibration_for(ensemble.detectors, None))
-    frames = sum(1 for _ in finder.find(open_frames(clip, salvage=False)))
+    frames = sum(1 for _ in analyser.analyse(open_frames(clip, salvage=False)))
     print({name: round(total / frames / 1e6, 1) for name, total in spent.items()})
 
 
@@ -91,7 +91,7 @@ def ablation(wider: Path, area: float = 11.2) -> None:
         examined = examine(photos, ensemble, None, closely=False)
         calibration = fit_calibration(lambda closely, same=examined: same, ensemble.detectors)
         fusion = Fusion(calibration, ensemble.names, closely=False)
-        print(choice, exposed_at_area(examined, [fusion(p.found) for p in examined], area))
+        print(choice, exposed_at_area(examined, [regions_of(fusion, p) for p in examined], area))
 
 
 @app.command()
@@ -99,7 +99,7 @@ def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
     """The paper's rule, its two remedies and the joint rule, on the same candidates and stakes."""
     ensemble = Ensemble("default")
     examined = examine(read_dataset(wider, []), ensemble, cache)
-    calibration = calibration_for(ensemble.detectors, None)
+    calibration = calibration_for(ensemble.detectors, None, FACES.calibrations)
     fusion = Fusion(calibration, ensemble.names)
     silences = np.array([calibration.detectors[name].no_box for name in fusion.sources])
     face_share = np.mean([photo.truth.face_pixels(photo.shape).mean() for photo in examined])
@@ -118,7 +118,8 @@ def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
     found = [fusion.candidates(p.found, by_size=True) for p in examined]
     for name, rule in choices.items():
         seen = [
-            Sightings(c.xyxy, rule(c) + log_stakes(c.xyxy), np.zeros(len(c.xyxy))) for c in found
+            Regions.of(Moment(p.shape[::-1]), c.xyxy, rule(c))
+            for p, c in zip(examined, found, strict=True)
         ]
         default = exposure(examined, seen, DEFAULT_COST_RATIO).summary()
         print(name, default["exposed"], default["masked"], exposed_at_area(examined, seen, area))
@@ -129,8 +130,8 @@ def card(wider: Path, cache: Path | None = None) -> None:
     """Exposure by size and by WIDER FACE's attributes, and how much of it the doubts point at."""
     ensemble = Ensemble("default")
     examined = examine(read_dataset(wider, []), ensemble, cache)
-    fusion = Fusion(calibration_for(ensemble.detectors, None), ensemble.names)
-    seen = [fusion(photo.found) for photo in examined]
+    fusion = Fusion(calibration_for(ensemble.detectors, None, FACES.calibrations), ensemble.names)
+    seen = [regions_of(fusion, photo) for photo in examined]
     result = exposure(examined, seen, DEFAULT_COST_RATIO)
     print(result.summary())
 
@@ -143,11 +144,11 @@ def card(wider: Path, cache: Path | None = None) -> None:
             print(f"{attribute} {name}: {100 * chosen.mean():.1f}% of {len(chosen)}")
 
     pointed_at = []
-    for photo, sightings in zip(examined, seen, strict=True):
+    for photo, regions in zip(examined, seen, strict=True):
         finder = DoubtFinder(DEFAULT_COST_RATIO)
-        finder.step(sightings.as_faces(photo.shape[::-1]), 0, photo.shape[::-1])
+        finder.step(Decision(DEFAULT_COST_RATIO)(regions))
         doubts = np.reshape([doubt.mask for doubt in finder.flush()], (-1, 4))
-        covered, truth = covered_by(sightings, DEFAULT_COST_RATIO, photo.shape), photo.truth
+        covered, truth = covered_by(regions, DEFAULT_COST_RATIO), photo.truth
         for ellipse, box, doubtful in zip(truth.ellipses, truth.xyxy, truth.doubtful, strict=True):
             if not doubtful and sizes(box) >= SMALLEST_COUNTED_PX and is_exposed(ellipse, covered):
                 middle = centres(box)

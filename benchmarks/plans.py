@@ -5,14 +5,16 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
 from anonymizer import anonymize
-from anonymizer.core.faces import Faces
-from anonymizer.plan.storage import FilePlan, Plan, Recorder
-from anonymizer.review import views
+from anonymizer.core.regions import Moment, Regions
+from anonymizer.plan.edits import KeepVisible
+from anonymizer.plan.recording import Recording, record
+from anonymizer.plan.storage import Plan
 
 HOUR_S = 3600
 
@@ -22,37 +24,36 @@ def reported(step: str) -> Iterator[None]:
     began = time.perf_counter()
     yield
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{step}: {time.perf_counter() - began:.1f} s, peak so far {peak_mb:.0f} MB", flush=True)
+    print(f"{step}: {time.perf_counter() - began:.3f} s, peak so far {peak_mb:.0f} MB", flush=True)
 
 
-def looped(short: FilePlan, clip: Path) -> FilePlan:
+def looped(short: Recording) -> Iterator[Regions]:
     """Each round is a shot of its own, with tracks of its own."""
-    recorder, frames, tracks = Recorder(), list(short.faces()), int(short.rows[:, 1].max())
-    step_s = short.times_ms[1] / 1000
+    frames, step_s = list(short.regions()), short.moment(1).time_s
+    tracks = max(int(regions.track.max(initial=0)) for regions in frames)
     for number in range(round(HOUR_S / step_s)):
         shot, frame = divmod(number, len(frames))
-        rows = frames[frame].rows.copy()
-        rows[:, 0] += shot * tracks
-        recorder.step(Faces(rows, shot), number * step_s, short.size)
-    return recorder.finish(clip.name, clip)
+        regions, times_s = frames[frame], (number * step_s, (number + 1) * step_s)
+        moment = Moment(regions.moment.size, number, *times_s, shot, still=False)
+        track, person = regions.track + shot * tracks, regions.person + shot * tracks
+        yield replace(regions, track=track, person=person, moment=moment)
 
 
 def main(clip: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        short, long = Path(folder, "short.json"), Path(folder, "long.json")
-        anonymize(clip, Path(folder, "out.mkv"), save_plan=short, preset="ultrafast")
+        short, long = Path(folder, "short.plan"), Path(folder, "long.plan")
+        anonymize(clip, detect_only=True, save_plan=short)
         with reported("record and save"):
-            Plan(3, [looped(Plan.load(short).files[0], clip)]).save(long)
+            plan = Plan.open(short)
+            file = plan.file(1)
+            plan.add(replace(file, recording=record(looped(file.recording), file.name)))
+            plan.save_as(long)
         print(f"size: {long.stat().st_size / 1e6:.0f} MB")
-        with reported("load"):
-            plan = Plan.load(long)
-        with reported("list the tracks"):
-            list(views.track_summaries(plan.files[0]))
-        with reported("find the doubts"):
-            views.doubts_in(plan.files[0], plan.cost_ratio)
-        for step in ("save", "save an edit"):
-            with reported(step):
-                plan.save(long)
+        with reported("read every region"):
+            plan = Plan.open(long)
+            print(sum(len(block.frames) for block in plan.file(1).recording.blocks()), "regions")
+        with reported("save an edit"):
+            plan.edit(1, [KeepVisible(1)])
 
 
 if __name__ == "__main__":

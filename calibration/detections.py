@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from anonymizer.analysis.detectors.base import digest
-from anonymizer.analysis.detectors.ensemble import Ensemble, follows
+from anonymizer.analysis.detectors.ensemble import Ensemble
 from anonymizer.core.atomic import writing
 from anonymizer.core.boxes import Boxes
 from anonymizer.core.picture import Picture
@@ -54,7 +54,7 @@ def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, closely: bool) ->
     settings = {detector.name: dict(detector.settings) for detector in ensemble.detectors}
     content, paths = digest(photo), {}
     for detector in ensemble.detectors:
-        inputs = {name: settings.get(name) for name in (detector.name, *follows(detector))}
+        inputs = {name: settings.get(name) for name in (detector.name, *detector.follows)}
         key = json.dumps([content, closely, inputs], sort_keys=True)
         paths[detector.name] = cache / f"{digest(key.encode())[:32]}.npy"
     return paths

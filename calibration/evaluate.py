@@ -14,7 +14,7 @@ from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import Floats
 from calibration.baseline import BoxMethod
 from calibration.detections import Examined
-from calibration.exposure import Exposure, covered_by
+from calibration.exposure import Exposure, covered_by, regions_of
 
 COST_RATIOS = np.geomspace(1, 1e5, 201)
 EXPOSURE_RATIOS = (1, 3, 10, 100, 1000)
@@ -43,10 +43,10 @@ def evaluate(
                 tallies[group][name].add(pixel_map(photo.found, photo.shape), is_face)
 
     fusion = Fusion(calibration, names)
-    sightings = [(photo, fusion(photo.found)) for photo in tested_on]
+    analysed = [(photo, regions_of(fusion, photo)) for photo in tested_on]
     exposure = {
         str(ratio): Exposure.of(
-            (photo.truth, covered_by(seen, ratio, photo.shape)) for photo, seen in sightings
+            (photo.truth, covered_by(regions, ratio)) for photo, regions in analysed
         ).summary()
         for ratio in EXPOSURE_RATIOS
     }

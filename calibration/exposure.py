@@ -6,21 +6,30 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from anonymizer.analysis.evidence.fusion import Sightings
+from anonymizer.analysis.evidence.fusion import Fusion
 from anonymizer.core.boxes import Floats, Pixels, sizes
 from anonymizer.core.canvas import Canvas, Coding
 from anonymizer.core.masks import Masks
+from anonymizer.core.regions import Moment, Regions
 from anonymizer.plan.decision import Decision
 from anonymizer.render.painter import Painter
 from calibration.datasets.photo import LabelledPhoto
+from calibration.detections import Examined
 
 CORE, COVERED = 0.8, 0.9  # A face is hidden when this much of the middle of its ellipse is.
 SMALLEST_COUNTED_PX = 20
 SIZE_BANDS_PX = (10, 20, 32, 64, 128, 256)
 
 
-def covered_by(sightings: Sightings, cost_ratio: float, shape: tuple[int, int]) -> Pixels:
-    return painted(Decision(cost_ratio).masks(sightings.as_faces(shape[::-1]), 0), shape)
+def regions_of(fusion: Fusion, photo: Examined) -> Regions:
+    seen, moment = fusion(photo.found), Moment(photo.shape[::-1])
+    return Regions.of(
+        moment, seen.xyxy, seen.evidence, conflict=seen.conflict, takes_stakes=fusion.is_joint
+    )
+
+
+def covered_by(regions: Regions, cost_ratio: float) -> Pixels:
+    return painted(Decision(cost_ratio)(regions).masks, regions.moment.size[::-1])
 
 
 def painted(masks: Masks, shape: tuple[int, int]) -> Pixels:

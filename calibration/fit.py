@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from anonymizer.analysis.detectors.base import Detector
-from anonymizer.analysis.detectors.ensemble import PRESETS, follows
+from anonymizer.analysis.detectors.ensemble import PRESETS
 from anonymizer.analysis.evidence.calibration import Calibration, Mass, ScoreTable
 from anonymizer.analysis.evidence.fusion import paint_owners
 from anonymizer.analysis.evidence.mass import no_box_mass
@@ -91,5 +91,5 @@ def _usable_sets(detectors: Sequence[Detector]) -> Iterator[list[str]]:
     for count in range(len(detectors), smallest - 1, -1):
         for part in combinations(detectors, count):
             chosen = [detector.name for detector in part]
-            if all(names & set(follows(detector)) <= set(chosen) for detector in part):
+            if all(names & set(detector.follows) <= set(chosen) for detector in part):
                 yield chosen

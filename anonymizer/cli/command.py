@@ -51,6 +51,21 @@ def anonymize(
             "Raising it covers more. [default: 3]",
         ),
     ] = None,
+    mask_scale: Annotated[
+        float | None,
+        Option(metavar="S", help="Widen every mask; 1.7 takes in hair and ears. [default: 1]"),
+    ] = None,
+    targets: Annotated[
+        str | None, Option(metavar="KIND,...", help="faces, plates, or both. [default: faces]")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y@SECONDS", help="Leave the person at this point visible. Repeats."),
+    ] = None,
+    zone: Annotated[
+        list[str] | None,
+        Option(metavar="X1,Y1,X2,Y2[@START-END]", help="Cover this rectangle. Repeats."),
+    ] = None,
     detectors: Annotated[
         str, Option(metavar="NAME,...", help="default, thorough, classic, or a list of detectors.")
     ] = "default",
@@ -92,6 +107,9 @@ def anonymize(
         bool,
         Option("--keep-metadata", help="Keep tags and GPS position, but never a second picture."),
     ] = False,
+    keep_gps: Annotated[
+        bool, Option("--keep-gps", help="Keep position, heading and time, and no other tags.")
+    ] = False,
     salvage: Annotated[
         bool,
         Option("--salvage", help="Keep what decodes of a damaged input instead of refusing it."),
@@ -101,7 +119,7 @@ def anonymize(
         Path | None, Option(metavar="FILE", help="Write what was done, as JSON.")
     ] = None,
     save_plan: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the tracks, masks and evidence, as JSON.")
+        Path | None, Option(metavar="FILE", help="Write the regions and their evidence.")
     ] = None,
     plan: Annotated[
         Path | None, Option(metavar="FILE", help="Render from a saved plan, without detecting.")
@@ -126,6 +144,11 @@ def anonymize(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options: dict[str, Any] = {
         "cost_ratio": cost_ratio,
+        "mask_scale": mask_scale,
+        "targets": targets,
+        "keep": keep,
+        "zone": zone,
+        "keep_gps": keep_gps,
         "detectors": detectors,
         "calibration": calibration,
         "models": models,
@@ -154,7 +177,7 @@ def anonymize(
         if output == STANDARD_STREAM and sys.stdout.isatty():
             raise OutputError("standard output is a terminal; pipe or redirect it")
         if review:
-            from anonymizer.review.command import review_and_render
+            from anonymizer.cli.review import review_and_render
 
             result = review_and_render(inputs, output, **options)
         else:

@@ -25,6 +25,10 @@ class Frame(Protocol):
         """True of a B-frame, which encoders give fewer bits, and so less detail, than the rest."""
 
     @property
+    def wraps(self) -> bool:
+        """True of an equirectangular picture, whose left and right edges meet."""
+
+    @property
     def size(self) -> tuple[int, int]:
         """Width and height as displayed, which are the pixels that boxes are measured in."""
 

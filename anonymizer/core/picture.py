@@ -1,30 +1,46 @@
 """What detectors look at: one upright 8-bit picture, and reductions that they share."""
 
 import math
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
-from anonymizer.core.boxes import EVERYWHERE, Pixels
+from anonymizer.core.boxes import EVERYWHERE, Floats, Pixels
 
 
+@dataclass(frozen=True, eq=False)
 class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
     `closely` lets detectors spend more on each pixel. They may leave out any face whose centre
-    is outside the box `focus`.
+    is in none of the boxes `foci`.
     In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
     """
 
-    def __init__(self, rgb: Pixels, *, closely: bool = True, time_s: float = 0) -> None:
-        self.rgb = rgb
-        self.closely, self.time_s = closely, time_s
-        self.focus = EVERYWHERE
-        self.memory: dict[str, Any] = {}
-        self.height, self.width = rgb.shape[:2]
-        self._pyramid = [rgb]
+    rgb: Pixels
+    _: KW_ONLY
+    closely: bool = True
+    time_s: float = 0
+    foci: Floats = field(default_factory=lambda: EVERYWHERE[None])
+    memory: dict[str, Any] = field(default_factory=dict)
+
+    def in_stream(self, foci: Floats, memory: dict[str, Any]) -> Self:
+        return replace(self, foci=foci, memory=memory)
+
+    @property
+    def width(self) -> int:
+        return int(self.rgb.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.rgb.shape[0])
+
+    @cached_property
+    def _pyramid(self) -> list[Pixels]:
+        return [self.rgb]
 
     @cached_property
     def grey(self) -> Pixels:

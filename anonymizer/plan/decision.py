@@ -1,37 +1,109 @@
-"""From a frame's possible faces to the masks that are painted on it."""
+"""From a frame's regions to the masks that are painted on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from anonymizer.analysis.evidence.mass import should_cover
-from anonymizer.core.boxes import iou
-from anonymizer.core.faces import Faces
+from anonymizer.core.boxes import Flags, Floats, around, centres, extents, iou
 from anonymizer.core.masks import Masks, Shape
+from anonymizer.core.places import Zone
+from anonymizer.core.regions import Moment, Regions
+from anonymizer.plan.edits import NO_EDITS, Drawing, Edits, KeepVisible, Verdict
+from anonymizer.targets.catalogue import TARGETS
 
 MISTAKABLE_IOU = 0.3  # Of masks. A visible face this close to a covered one is covered too.
+FIRST_ZONE_KEY = -(2**30)  # Masks' keys: tracks are positive, and drawings negative.
 
 
 @dataclass(frozen=True)
+class Decided:
+    """A frame's regions and, for each, what the decision made of it.
+
+    `staked` is its evidence with the stakes added, and `outlines` the box of the mask that it has
+    or would have. `masks` are those of the `covered` regions, and then drawings and zones.
+    """
+
+    regions: Regions
+    staked: Floats
+    outlines: Floats
+    covered: Flags
+    masks: Masks
+
+
 class Decision:
-    """The cost ratio, and an operator's corrections: sets of tracks, and zones by frame."""
+    """Applies a cost ratio, a mask scale, an operator's edits and zones. It keeps no state."""
 
-    cost_ratio: float
-    accepted: frozenset[int] = frozenset()
-    visible: frozenset[int] = frozenset()
-    zones: Sequence[tuple[range, list[int]]] = field(default=())
+    def __init__(
+        self,
+        cost_ratio: float,
+        mask_scale: float = 1,
+        edits: Edits = NO_EDITS,
+        zones: Sequence[Zone] = (),
+    ) -> None:
+        self.cost_ratio, self._mask_scale, self._zones = cost_ratio, mask_scale, zones
+        verdicts = [edit for edit in edits.values() if isinstance(edit, Verdict)]
+        self._accepted = [edit.track for edit in verdicts if edit.verdict == "cover"]
+        self._false = [edit.track for edit in verdicts if edit.verdict == "false"]
+        self._visible = [edit.person for edit in edits.values() if isinstance(edit, KeepVisible)]
+        self._drawings = [edit for edit in edits.values() if isinstance(edit, Drawing)]
 
-    def masks(self, faces: Faces, frame: int) -> Masks:
-        covered = should_cover(faces.evidence, self.cost_ratio)
-        if self.accepted:
-            covered |= np.isin(faces.tracks, list(self.accepted))
-        if self.visible:
-            spared = np.isin(faces.tracks, list(self.visible)) & covered
-            boxes = faces.masks.astype(float)
-            overlap = iou(boxes, boxes[covered & ~spared]).max(axis=1, initial=0)
+    def __call__(self, regions: Regions) -> Decided:
+        staked = staked_evidence(regions)
+        outlines, shapes = _outlines(regions, staked)
+        covered = self._covered(regions, staked, outlines)
+        # Scaled only now, so that a wider mask does not count as meeting a visible face.
+        outlines = around(centres(outlines), extents(outlines) * self._mask_scale)
+        masks = Masks.of(
+            outlines[covered], shapes[covered], regions.track[covered], regions.chance[covered]
+        )
+        if self._drawings or self._zones:
+            masks = masks.followed_by(self._added(regions.moment))
+        return Decided(regions, staked, outlines, covered, masks)
+
+    def _covered(self, regions: Regions, staked: Floats, outlines: Floats) -> Flags:
+        covered = should_cover(staked, self.cost_ratio)
+        if self._false:
+            covered &= ~np.isin(regions.track, self._false)
+        if self._accepted:
+            covered |= np.isin(regions.track, self._accepted)
+        if self._visible:
+            spared = np.isin(regions.person, self._visible) & ~np.isin(
+                regions.track, self._accepted
+            )
+            overlap = iou(outlines, outlines[covered & ~spared]).max(axis=1, initial=0)
             covered &= ~spared | (overlap > MISTAKABLE_IOU)
-        chosen = faces[covered]
-        zones = [(-n, box) for n, (frames, box) in enumerate(self.zones, 1) if frame in frames]
-        squares = Masks.of([box for _, box in zones], Shape.RECTANGLE, [key for key, _ in zones])
-        return Masks.of(chosen.masks, key=chosen.tracks).followed_by([squares])
+        return covered
+
+    def _added(self, moment: Moment) -> list[Masks]:
+        drawn = [
+            Masks.of(drawing.box_on(moment.frame), drawing.shape, key=-1 - drawing.id)
+            for drawing in self._drawings
+            if drawing.shows_on(moment.frame)
+        ]
+        zoned = [
+            Masks.of(zone.box, Shape.RECTANGLE, key=FIRST_ZONE_KEY - number)
+            for number, zone in enumerate(self._zones)
+            if zone.overlaps(moment.time_s, moment.until_s)
+        ]
+        return drawn + zoned
+
+
+def staked_evidence(regions: Regions) -> Floats:
+    """What is compared with the cost ratio."""
+    staked = regions.evidence.copy()
+    for kind, target in TARGETS.items():
+        chosen = (regions.kind == kind) & regions.takes_stakes
+        boxes = regions.xyxy[chosen].astype(float)
+        staked[chosen] += target.stakes.logs(boxes, still=regions.moment.still)
+    return staked
+
+
+def _outlines(regions: Regions, staked: Floats) -> tuple[Floats, np.ndarray]:
+    outlines, shapes = regions.xyxy.astype(float), np.zeros(len(regions), np.uint8)
+    for kind, target in TARGETS.items():
+        shapes[regions.kind == kind] = target.shape
+        if (chosen := (regions.kind == kind) & regions.takes_margin).any():
+            outlines[chosen] = target.outline(outlines[chosen], staked[chosen], regions.moment)
+    return outlines, shapes

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import Flags, centres, containing, ellipse_reach, extents, paired_iou
-from anonymizer.core.faces import Faces
+from anonymizer.plan.decision import Decided
 
 Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
 
@@ -60,22 +60,24 @@ class DoubtFinder:
         self._spans: dict[int, _Span] = {}
         self._in_shot: list[Doubt] = []
         self._best: list[Doubt] = []
-        self._frame, self._shot = -1, 0
+        self._shot = 0
         self._shot_began_s, self._stepped_s = 0.0, -math.inf
 
-    def step(self, faces: Faces, time_s: float, size: tuple[int, int]) -> None:
-        self._frame += 1
-        if faces.shot != self._shot:
+    def step(self, decided: Decided) -> None:
+        regions, moment = decided.regions, decided.regions.moment
+        time_s, size = moment.time_s, moment.size
+        if moment.shot != self._shot:
             self._end_shot(time_s)
         elif time_s < self._stepped_s + STEP_S:
             return
         elif time_s - self._shot_began_s > SHOT_S:
             self._choose(time_s)
-        self._shot, self._stepped_s = faces.shot, time_s
-        faces = faces[should_cover(faces.evidence + NEAR, self._cost_ratio)]
-        faces = faces[~under_other_masks(faces, self._cost_ratio)]
-        covered = should_cover(faces.evidence, self._cost_ratio)
-        columns = faces.tracks, faces.masks, faces.evidence, faces.conflict, faces.seen, covered
+        self._shot, self._stepped_s = moment.shot, time_s
+        near = should_cover(decided.staked + NEAR, self._cost_ratio) & ~under_other_masks(decided)
+        masks = decided.outlines.round().astype(int)
+        covered = decided.covered | should_cover(decided.staked, self._cost_ratio)
+        every = regions.track, masks, decided.staked, regions.conflict, regions.seen, covered
+        columns = [column[near] for column in every]
         spans = {}
         for track, mask, evidence, conflict, seen, hidden in zip(
             *(c.tolist() for c in columns), strict=True
@@ -86,10 +88,10 @@ class DoubtFinder:
                 was_sure = span is not None and (span.was_sure or span.peak > SURE)
                 if span:
                     self._close(track, span, size, resumed=state == "covered")
-                span = _Span(state, time_s, time_s, self._frame, mask, was_sure=was_sure)  # type: ignore[arg-type]
+                span = _Span(state, time_s, time_s, moment.frame, mask, was_sure=was_sure)  # type: ignore[arg-type]
             span.end_s, span.conflict = time_s, max(span.conflict, conflict)
             if evidence > span.peak:
-                span.peak, span.frame, span.mask = evidence, self._frame, mask
+                span.peak, span.frame, span.mask = evidence, moment.frame, mask
             spans[track] = span
         for track, span in self._spans.items():
             self._close(track, span, size, resumed=False)
@@ -137,9 +139,9 @@ class DoubtFinder:
         )
 
 
-def under_other_masks(faces: Faces, cost_ratio: float) -> Flags:
-    """Which uncovered faces have all of their middle under others' masks, so need no look."""
-    covered, masks = should_cover(faces.evidence, cost_ratio), faces.masks.astype(float)
+def under_other_masks(decided: Decided) -> Flags:
+    """Which uncovered regions have all of their middle under others' masks, so need no look."""
+    covered, masks = decided.covered, decided.outlines
     points = (centres(masks) + MIDDLE_CORNERS[:, None] * extents(masks)).reshape(-1, 2)
     point, mask = containing(points, covers := masks[covered])
     hidden = np.zeros(len(points), bool)

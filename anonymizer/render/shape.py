@@ -1,57 +1,13 @@
 """The geometry of masks, shared by covering and by evaluation."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from anonymizer.core.boxes import Floats, Indices, around, centres, extents, sizes
+from anonymizer.core.boxes import Floats, Indices
 
-MARGIN = 1.08  # A mask's size over its face's box.
-FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.
-HALF_SURE_EVIDENCE = 3.5
-NARROWEST = 0.78  # Width over height. A narrow box is a profile, or a face partly hidden.
-NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 FEATHER = 0.16  # The soft rim outside a mask, as a share of its shorter side.
 CACHED_UP_TO_PIXELS = 100 * 100
-
-
-class Padding(NamedTuple):
-    """What each side of a mask gains: a share of the face's size, up to a number of pixels.
-
-    Small and doubtful faces are located less well, and a box from one frame less well than the
-    mean of several.
-    """
-
-    sure: float
-    doubtful: float
-    most_px: float
-
-
-PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.5, 14), Padding(0.04, 0.5, 6)
-
-
-def mask_around(
-    faces: Floats,
-    evidence: ArrayLike,
-    picture_size: tuple[int, int],
-    padding: Padding = PHOTO_PADDING,
-) -> Floats:
-    """The box of the ellipse that hides each face."""
-    size = sizes(faces)[:, None]
-    extent = np.maximum(extents(faces), NARROWEST * size) * MARGIN
-    sureness = 1 / (1 + np.exp(HALF_SURE_EVIDENCE - np.reshape(evidence, (-1, 1))))
-    share = padding.doubtful + sureness * (padding.sure - padding.doubtful)
-    extent += 2 * np.minimum(share * size, padding.most_px)
-    masks = around(centres(faces), extent) - size * (0, FOREHEAD, 0, 0)
-
-    # A face that the edge may have cut gets a mask that is still wide where it meets the edge.
-    gaps = np.hstack([faces[:, :2], picture_size - faces[:, 2:]])
-    nearness = (1 - gaps / (NEAR_EDGE * size)).clip(0, 1)
-    overhang = np.hstack([-masks[:, :2], masks[:, 2:] - picture_size])
-    wanted = OVERHANG * np.tile(np.minimum(extents(masks), picture_size), 2)
-    return masks + nearness * (wanted - overhang).clip(0) * (-1, -1, 1, 1)
 
 
 def rims_px(mask_extents: Indices) -> Indices:

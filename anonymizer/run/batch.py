@@ -1,6 +1,6 @@
 """Runs many jobs, on this machine's threads or on a Dask cluster, through one loop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     CancelledError,
@@ -10,88 +10,63 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
 
-from anonymizer.analysis.finder import FaceFinder
 from anonymizer.core.atomic import require_absent
-from anonymizer.core.threads import POLL_S, usable_cores
+from anonymizer.core.threads import POLL_S
 from anonymizer.errors import AnonymizerError, InputError, InterruptedRunError, SettingsError
 from anonymizer.media.formats import label
-from anonymizer.plan.storage import FilePlan, Plan, Recorder
-from anonymizer.run.jobs import Job
-from anonymizer.run.pipeline import Pipeline, Progress
+from anonymizer.plan.file_plan import FilePlan
+from anonymizer.run.jobs import Job, Worklist
 from anonymizer.run.report import FileReport
+from anonymizer.run.worker import Outcome, Progress, Worker
 from anonymizer.settings import Settings
-
-Outcome = tuple[FileReport, FilePlan | None]
 
 CONNECT_TIMEOUT_S, FIRST_WORKER_TIMEOUT_S = 10, 60
 QUEUED_ON_CLUSTER = 2000
 
 
-@dataclass(frozen=True)
-class Worker:
-    """Does any one job of a run. Without an `origin`, as on a cluster, it loads the detectors."""
-
-    settings: Settings
-    cost_ratio: float
-    origin: FaceFinder | Plan | None
-    records_plans: bool
-    cores: int
-    stop: Event | None = None
-
-    def run(self, job: Job, progress: Progress | None = None) -> Outcome:
-        origin: FaceFinder | Plan | FilePlan | None = self.origin or FaceFinder.load(self.settings)
-        if isinstance(origin, Plan):
-            origin = origin.find(Path(job.source), job.name)
-        if origin is None:
-            raise InputError(f"{job.source}: the plan was made for another file")
-        recorder = Recorder() if self.records_plans else None
-        report = Pipeline(
-            job,
-            origin,
-            self.settings,
-            self.cost_ratio,
-            self.cores,
-            recorder,
-            progress,
-            self.stop or Event(),
-        ).run()
-        return report, recorder.finish(job.name, Path(job.source)) if recorder else None
-
-
 def run_batch(
-    worker: Worker, jobs: Sequence[Job], progress: Progress | None, *, resume: bool
-) -> list[Outcome]:
+    worker: Worker,
+    work: Worklist,
+    plan_for: Callable[[Job], FilePlan | None],
+    keep: Callable[[Outcome], FileReport],
+    progress: Progress | None,
+) -> list[FileReport]:
     """Carries on past failures. Resuming skips the outputs that are there: those are whole."""
-    outcomes: dict[Job, Outcome] = {}
-    for job in [] if worker.settings.overwrite else jobs:
-        if not resume:
+    reports: dict[Job, FileReport] = {}
+    jobs, settings = work.jobs, worker.settings
+    for job in [] if settings.overwrite or settings.detect_only else jobs:
+        if not work.is_batch:
             require_absent(Path(job.target))
         elif Path(job.target).is_file():
-            skipped = FileReport(input=label(job.source), output=str(job.target), status="skipped")
-            outcomes[job] = skipped, None
-    waiting = iter([job for job in jobs if job not in outcomes])
+            reports[job] = FileReport(
+                input=label(job.source), output=str(job.target), status="skipped"
+            )
+    waiting = iter([job for job in jobs if job not in reports])
     running: dict[Future[Outcome], Job] = {}
-    pool = (
-        _cluster(worker) if worker.settings.cluster else _threads(worker, len(jobs) - len(outcomes))
-    )
+    pool = _cluster(worker) if settings.cluster else _threads(worker, len(jobs) - len(reports))
     with pool as (submit, capacity):
-        while len(outcomes) < len(jobs):
-            if worker.stop and worker.stop.is_set():
+        while len(reports) < len(jobs):
+            if worker.stop.is_set():
                 raise InterruptedRunError("stopped; run again to carry on")
-            running |= {submit(job): job for job in islice(waiting, capacity - len(running))}
+            for job in islice(waiting, capacity - len(running)):
+                try:
+                    running[submit(job, plan_for(job))] = job
+                except InputError as unplanned:
+                    reports[job] = failure(job, unplanned)
             for future in wait(running, POLL_S, FIRST_COMPLETED).done:
                 job = running.pop(future)
                 # Even a library's own exception must not cost the other files.
                 error = CancelledError() if future.cancelled() else future.exception()
-                outcomes[job] = (failure(job, error), None) if error else future.result()
+                reports[job] = failure(job, error) if error else keep(future.result())
             if progress:
-                progress(len(outcomes), len(jobs))
-    return [outcomes[job] for job in jobs]
+                progress(len(reports), len(jobs))
+    return [reports[job] for job in jobs]
 
 
 def failure(job: Job, error: BaseException) -> FileReport:
@@ -100,7 +75,7 @@ def failure(job: Job, error: BaseException) -> FileReport:
     return FileReport(input=name, output=str(job.target), status="failed", error=message)
 
 
-Submit = Callable[[Job], Future[Outcome]]
+Submit = Callable[[Job, FilePlan | None], Future[Outcome]]
 
 
 @contextmanager
@@ -111,7 +86,7 @@ def _threads(worker: Worker, jobs: int) -> Iterator[tuple[Submit, int]]:
     worker = replace(worker, cores=worker.cores // count, stop=stop)
     executor = ThreadPoolExecutor(count)
     try:
-        yield lambda job: executor.submit(worker.run, job), 2 * count
+        yield partial(executor.submit, worker.run), 2 * count
     finally:
         stop.set()
         executor.shutdown(cancel_futures=True)
@@ -136,20 +111,14 @@ def _cluster(worker: Worker) -> Iterator[tuple[Submit, int]]:
             raise SettingsError(f"the Dask scheduler at {address} has no workers") from error
         executor: Executor = client.get_executor(pure=False)  # type: ignore[no-untyped-call]
 
-        def submit(job: Job) -> Future[Outcome]:
+        def submit(job: Job, plan: FilePlan | None) -> Future[Outcome]:
             shared = Job(Path(job.source).absolute(), Path(job.target).absolute(), job.name)
-            plan = worker.origin if isinstance(worker.origin, Plan) else None
-            if plan:
-                plan = Plan(
-                    plan.cost_ratio, list(filter(None, [plan.find(Path(job.source), job.name)]))
-                )
             # A worker may die between finishing a file and saying so; its successor must not fail.
             settings = replace(worker.settings, overwrite=True)
-            remote = replace(worker, settings=settings, origin=plan, cores=1, stop=None)
-            return executor.submit(remote.run, shared)
+            return executor.submit(_run_remotely, settings, worker.records_plans, shared, plan)
 
         yield submit, QUEUED_ON_CLUSTER
 
 
-def cores_for(settings: Settings) -> int:
-    return settings.workers or usable_cores()
+def _run_remotely(settings: Settings, records: bool, job: Job, plan: FilePlan | None) -> Outcome:
+    return Worker(settings, records_plans=records).run(job, plan)

@@ -22,6 +22,8 @@ class FileReport(Struct, kw_only=True):
     dropped_frames: int = 0
     faces: int = 0
     """Covered tracks. One person makes several over cuts, crossings and absences."""
+    people: int = 0
+    plates: int = 0
     frames_with_faces: int = 0
     device: str | None = None
     seconds: float = 0

@@ -14,6 +14,7 @@ from anonymizer.analysis.evidence.calibration import calibration_for
 from anonymizer.analysis.evidence.fusion import Fusion
 from anonymizer.core.boxes import Boxes, Floats, centres, sizes
 from anonymizer.core.picture import Picture
+from anonymizer.targets.face import FACES
 from calibration.localization.eyes import Portrait
 
 BUNDLED = "bundled"
@@ -26,7 +27,7 @@ Find = Callable[[Picture], Boxes]
 
 def detectors() -> dict[str, Find]:
     ensemble = Ensemble("default")
-    fusion = Fusion(calibration_for(ensemble.detectors, None), ensemble.names)
+    fusion = Fusion(calibration_for(ensemble.detectors, None, FACES.calibrations), ensemble.names)
 
     def bundled(picture: Picture) -> Boxes:
         seen = fusion(ensemble.detect(picture))

@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from anonymizer.core.boxes import Floats, areas, around, centres, extents
+from anonymizer.core.masks import Masks
+from anonymizer.core.regions import Moment
 from anonymizer.media.photo.page import Page
 from anonymizer.render.painter import Painter
-from anonymizer.render.shape import mask_around
+from anonymizer.targets.face import outline
 from calibration.localization.eyes import Portrait
 from calibration.localization.features import describe
 from calibration.localization.learning import Experiment
@@ -47,15 +49,14 @@ class TrueBox:
         centre = portrait.eyes.mean(axis=0) + (self.offset + error[:2]) * unit
         box = around(centre, self.extent * error[2] * unit).round().astype(int).tolist()
         page = Page(portrait.rgb.copy(), "RGB")
-        Painter("blur", (0, 0, 0)).cover(page.canvas(), [(0, box, False)], 0)
+        Painter("blur", (0, 0, 0)).cover(page.canvas(), Masks.of(box), 0)
         return describe(page.samples, portrait.eyes)
 
 
 def default_margin(boxes: Floats, picture_size: tuple[int, int]) -> float:
     """The product's tightest masks over these boxes, in the terms of ds."""
-    return float(
-        np.nanmedian(np.sqrt(areas(mask_around(boxes, np.inf, picture_size)) / areas(boxes)))
-    )
+    masks = outline(boxes, np.full(len(boxes), np.inf), Moment(picture_size))
+    return float(np.nanmedian(np.sqrt(areas(masks) / areas(boxes))))
 
 
 def residual_recognition(

@@ -1,38 +1,55 @@
 """The interface through which any detector plugs in."""
 
 import hashlib
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 from anonymizer.core.boxes import Boxes
 from anonymizer.core.picture import Picture
 
 PACKAGE_DATA = Path(__file__).parents[2] / "data"
 
-Settings = Mapping[str, str | float]
+Signature = Mapping[str, str | float]
 
 
-class Detector(Protocol):
+class Detector(ABC):
     """Finds scored boxes. Scores may be on any scale; calibration gives them their meaning.
 
-    Three attributes are optional. `reentrant = True` lets several threads call `detect` at once.
-    `follows` names the detectors whose boxes it reads, at least one of which must run before it.
-    Such a detector sees a stream's frames in order; any other may see them in any order.
-    `rest_s` lets frames that show nothing new go unexamined for that long, if every detector in
-    use allows it.
+    A plug-in need not derive from this. It needs `name`, `settings` and `detect`.
     """
 
-    @property
-    def name(self) -> str:
-        """Identifies the detector in calibration files."""
+    name: str
+    """Identifies the detector in calibration files."""
+    settings: Signature
+    """Everything that changes the scores. A calibration holds only for equal settings."""
+    reentrant: bool = False
+    """Lets several threads call `detect` at once."""
+    follows: Sequence[str] = ()
+    """The detectors whose boxes it reads, at least one of which must run before it.
 
-    @property
-    def settings(self) -> Settings:
-        """Everything that changes the scores. A calibration holds only for equal settings."""
+    Such a detector sees a stream's frames in order; any other may see them in any order.
+    """
+    rest_s: float = 0
+    """Lets frames that show nothing new go unexamined for so long, if all detectors allow it."""
+    device: str = "cpu"
 
+    @abstractmethod
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         """Return candidates, weak ones too. `earlier` has those of the detectors listed before."""
+
+
+class PlugIn(Detector):
+    """Another author's detector, with the defaults for the members that it leaves out."""
+
+    def __init__(self, detector: Any) -> None:
+        self._detector = detector
+        for member in Detector.__annotations__.keys() & dir(detector):
+            setattr(self, member, getattr(detector, member))
+
+    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
+        return self._detector.detect(picture, earlier)
 
 
 def digest(weights: bytes) -> str:

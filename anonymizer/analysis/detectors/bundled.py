@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from anonymizer.analysis.detectors import coding
-from anonymizer.analysis.detectors.base import PACKAGE_DATA, Settings, digest
+from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector, Signature, digest
 from anonymizer.analysis.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
 from anonymizer.analysis.detectors.runtime import Network
 from anonymizer.analysis.detectors.verdicts import Verdicts
@@ -18,6 +18,7 @@ from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds, merge,
 from anonymizer.core.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
+SAME_PEAK_IOU = 0.8  # The tiles of neighbouring foci overlap.
 TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture takes.
 GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
@@ -28,20 +29,19 @@ EARLIER_NETWORKS = PACKAGE_DATA / "earlier"
 logger = logging.getLogger(__name__)
 
 
-class _Bundled:
-    name: str
+class _Bundled(Detector):
     floor: float
     reentrant = True
     rest_s = 0.09  # Every third frame at 24 to 30 a second.
 
-    def __init__(self, device: str = "auto", fitted: Mapping[str, Settings] = {}) -> None:
+    def __init__(self, device: str = "auto", fitted: Mapping[str, Signature] = {}) -> None:
         path, wanted = PACKAGE_DATA / f"{self.name}.onnx", fitted.get(self.name, {})
         # A user's calibration holds only for its own weights, so every released network is kept.
         for earlier in EARLIER_NETWORKS.glob(f"*/{path.name}") if wanted else ():
             if digest(earlier.read_bytes()) == wanted.get("weights"):
                 logger.warning("Using the earlier %s; fit the calibration again to gain", self.name)
                 path = earlier
-        self.settings: Settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
+        self.settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
         self._network = Network(path, device)
         self.device = self._network.device
 
@@ -50,7 +50,8 @@ class _Scanner(_Bundled):
     def scan(self, picture: Picture, halvings: int = 0) -> Boxes:
         """The peaks of the face map of one pyramid level, in that level's pixels."""
         rgb, parts = picture.halved(halvings), []
-        for tile in _tiles(picture.focus / 2**halvings, rgb.shape[1::-1]):
+        tiles = (t for box in picture.foci / 2**halvings for t in _tiles(box, rgb.shape[1::-1]))
+        for tile in tiles:
             (x, y), (right, bottom) = (tile[:2] - TILE_MARGIN_PX).clip(0), tile[2:] + TILE_MARGIN_PX
             maps = self._network(pad_to_multiple(rgb[y:bottom, x:right], GRID_PX)[None])[0]
             logits = maps[0]
@@ -59,7 +60,8 @@ class _Scanner(_Bundled):
             anchors = (np.column_stack([columns, rows]) + 0.5) * CELL_PX + (x, y)
             xyxy = coding.decode(maps[1:, rows, columns].T, anchors)
             parts.append(Boxes.of(xyxy, logits[rows, columns])[holds(tile, anchors)])
-        return Boxes.join(parts)
+        found = Boxes.join(parts)
+        return found.strongest(SAME_PEAK_IOU) if len(picture.foci) > 1 else found
 
 
 def _tiles(focus: Floats, size: tuple[int, ...]) -> Iterator[Indices]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from anonymizer.analysis.detectors.base import PACKAGE_DATA, Settings, digest
+from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector, digest
 from anonymizer.core.boxes import Boxes, Floats, Pixels, from_xywh, merge
 from anonymizer.core.picture import Picture
 
@@ -17,14 +17,13 @@ REST_S = 0.05  # Every other frame at 24 to 30 a second.
 HAAR_CASCADE = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
 
 
-class Cascade:
+class Cascade(Detector):
     """Scores a face by its windows: how many fire, and how well each clears the last stage."""
 
-    name: str
     rest_s = REST_S
 
     def __init__(self, xml: str) -> None:
-        self.settings: Settings = {"weights": digest(xml.encode()), "scale_step": SCALE_STEP}
+        self.settings = {"weights": digest(xml.encode()), "scale_step": SCALE_STEP}
         storage = cv2.FileStorage(xml, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         self._cascade = cv2.CascadeClassifier()
         self._cascade.read(storage.getFirstTopLevelNode())
@@ -58,7 +57,7 @@ class Lbp(Cascade):
         super().__init__(Path(str(path)).read_text(encoding="utf-8").replace("featuhre", "feature"))
 
 
-class Hog:
+class Hog(Detector):
     """`svm` is the weights followed by the bias; by default, those that `models.hog` trained."""
 
     name, rest_s = "hog", REST_S
@@ -67,7 +66,7 @@ class Hog:
 
     def __init__(self, svm: Floats | None = None) -> None:
         svm = np.load(PACKAGE_DATA / "hog.npy") if svm is None else svm.astype(np.float32)
-        self.settings: Settings = {
+        self.settings = {
             "weights": digest(svm.tobytes()),
             "scale_step": SCALE_STEP,
             "floor": self.FLOOR,

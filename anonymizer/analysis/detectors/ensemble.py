@@ -8,7 +8,7 @@ from threading import Lock
 
 import numpy as np
 
-from anonymizer.analysis.detectors.base import Detector, Settings
+from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
 from anonymizer.analysis.detectors.bundled import Coarse, Fine, SecondLook
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
 from anonymizer.analysis.detectors.published import CenterFace, YuNet
@@ -36,7 +36,7 @@ class Ensemble:
         choice: str | Sequence[str | Detector],
         models: Path | None = None,
         device: str = "auto",
-        fitted: Mapping[str, Settings] = {},
+        fitted: Mapping[str, Signature] = {},
     ) -> None:
         built_in: dict[str, Callable[[], Detector]] = {
             "fine": lambda: Fine(device, fitted),
@@ -51,7 +51,7 @@ class Ensemble:
         by_name: dict[str, Detector] = {}
         for item in choice.split(",") if isinstance(choice, str) else choice:
             if not isinstance(item, str) or ":" in item:
-                detector = _plug_in(item.strip()) if isinstance(item, str) else item
+                detector = PlugIn(_plug_in(item.strip()) if isinstance(item, str) else item)
                 by_name[detector.name] = detector
                 continue
             wanted = item.strip().lower()
@@ -62,19 +62,18 @@ class Ensemble:
                 by_name[name] = by_name.get(name) or built_in[name]()
         if not by_name:
             raise DetectorError("no detector was chosen")
-        self.detectors = sorted(by_name.values(), key=lambda detector: bool(follows(detector)))
+        self.detectors = sorted(by_name.values(), key=lambda detector: bool(detector.follows))
         self.names = [detector.name for detector in self.detectors]
         for detector in self.detectors:
-            if follows(detector) and not set(follows(detector)) & set(self.names):
-                raise DetectorError(f"{detector.name} needs {' or '.join(follows(detector))}")
-        devices = {getattr(detector, "device", "cpu") for detector in self.detectors}
+            if detector.follows and not set(detector.follows) & set(self.names):
+                raise DetectorError(f"{detector.name} needs {' or '.join(detector.follows)}")
+        devices = {detector.device for detector in self.detectors}
         self.device = max(devices, key=lambda name: name != "cpu")
         if device not in ("auto", self.device):
             raise DetectorError(f"{','.join(self.names)} cannot run on device {device!r}")
-        self.rest_s: float = min(getattr(detector, "rest_s", 0) for detector in self.detectors)
+        self.rest_s: float = min(detector.rest_s for detector in self.detectors)
         self._locks = [
-            nullcontext() if getattr(detector, "reentrant", False) else Lock()
-            for detector in self.detectors
+            nullcontext() if detector.reentrant else Lock() for detector in self.detectors
         ]
 
     def detect(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
@@ -83,7 +82,7 @@ class Ensemble:
 
     def lead(self, picture: Picture) -> dict[str, Boxes]:
         """The boxes of the detectors that follow no other, and so take frames in any order."""
-        return self._run(picture, {}, [d.name for d in self.detectors if not follows(d)])
+        return self._run(picture, {}, [d.name for d in self.detectors if not d.follows])
 
     def _run(
         self, picture: Picture, known: Mapping[str, Boxes], names: Sequence[str]
@@ -100,10 +99,6 @@ class Ensemble:
             usable &= sizes(result.xyxy) <= MOST_BOX_SIDES * max(picture.width, picture.height)
             found[detector.name] = result[usable]
         return found
-
-
-def follows(detector: Detector) -> Sequence[str]:
-    return getattr(detector, "follows", ())
 
 
 def _plug_in(reference: str) -> Detector:

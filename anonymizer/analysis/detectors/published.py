@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from anonymizer.analysis.detectors.base import Settings
+from anonymizer.analysis.detectors.base import Detector
 from anonymizer.analysis.detectors.download import RemoteModel
 from anonymizer.core.boxes import Boxes, Pixels, around, from_xywh, sizes
 from anonymizer.core.picture import Picture, pad_to_multiple
@@ -31,12 +31,12 @@ LARGEST_VIEW_PIXELS = 9_000_000  # Bounds their memory; the bundled detectors se
 OVERLAP = 0.35
 
 
-class YuNet:
+class YuNet(Detector):
     name = "yunet"
     FLOOR = 0.15
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.settings: Settings = {"weights": YUNET.sha256, "floor": self.FLOOR}
+        self.settings = {"weights": YUNET.sha256, "floor": self.FLOOR}
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         self._network = cv2.FaceDetectorYN.create(
             str(YUNET.locate(folder)), "", (32, 32), self.FLOOR, OVERLAP
@@ -51,12 +51,12 @@ class YuNet:
         return Boxes.of() if rows is None else Boxes.of(from_xywh(rows[:, :4]), rows[:, -1])
 
 
-class CenterFace:
+class CenterFace(Detector):
     name = "centerface"
     FLOOR, STRIDE = 0.05, 4
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.settings: Settings = {"weights": CENTERFACE.sha256, "floor": self.FLOOR}
+        self.settings = {"weights": CENTERFACE.sha256, "floor": self.FLOOR}
         self._network = cv2.dnn.readNetFromONNX(str(CENTERFACE.locate(folder)))
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:

@@ -101,8 +101,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
         return None
 
 
-def calibration_for(detectors: Sequence[Detector], path: Path | None) -> Calibration:
-    """The calibration at `path` or, without one, the shipped one that holds for the detectors."""
+def calibration_for(
+    detectors: Sequence[Detector], path: Path | None, shipped: Sequence[str]
+) -> Calibration:
+    """The calibration at `path` or, without one, the first of `shipped` that holds."""
     names = ",".join(detector.name for detector in detectors)
     remedy = f"Fit one with `anonymize-lab fit --detectors {names}` and pass --calibration."
     if path:
@@ -110,7 +112,7 @@ def calibration_for(detectors: Sequence[Detector], path: Path | None) -> Calibra
         if reason := calibration.mismatch(detectors):
             raise CalibrationError(f"{path}: {reason}. {remedy}")
         return calibration
-    for preset in ("default", "classic", "thorough"):
+    for preset in shipped:
         calibration = Calibration.load(PACKAGE_DATA / f"{preset}.json")
         if not calibration.mismatch(detectors):
             return calibration

@@ -18,8 +18,7 @@ from anonymizer.core.boxes import (
     merge,
     sizes,
 )
-from anonymizer.core.faces import Faces
-from anonymizer.render.shape import MARGIN, mask_around
+from anonymizer.core.columns import Columns
 
 Detections = Mapping[str, Boxes]
 
@@ -27,13 +26,8 @@ SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
 LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
 LIKELY, MOST_COMPANIONS = 0.1, 300
-MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 2.5, 6.0
-
-# A face counts the same whatever its size, but a small one takes fewer pixels to cover. So the
-# cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
-STAKE_SIZES_PX = (12, 19, 32, 64, 160, 400)
-PHOTO_STAKES = (1, 10, 20, 10.5, 2.5, 1)
-VIDEO_STAKES = (1, 4, 11, 12, 7, 3)  # Agreement over time already favours small faces.
+MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 0.0, 4.5
+PART_REACH = 1.08  # Of the whole face's ellipse, which every mask takes in.
 
 
 class Source:
@@ -57,7 +51,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Sightings(Columns):
     """Candidates once fused. `conflict` is near 1 where the sources clash."""
 
     xyxy: Floats
@@ -71,22 +65,10 @@ class Sightings:
         """
         part, whole = containing(centres(self.xyxy), self.xyxy)
         inner, outer = self.xyxy[part], self.xyxy[whole]
-        is_part = ellipse_reach(outer, centres(inner)) + sizes(inner) / sizes(outer) < MARGIN
+        is_part = ellipse_reach(outer, centres(inner)) + sizes(inner) / sizes(outer) < PART_REACH
         is_part &= self.evidence[part] < MOST_PART_EVIDENCE
         is_part &= self.evidence[whole] > LEAST_WHOLE_EVIDENCE
-        columns = self.xyxy, self.evidence, self.conflict
-        return type(self)(*(np.delete(column, part[is_part], axis=0) for column in columns))
-
-    def as_faces(self, picture_size: tuple[int, int], first_track: int = 1, shot: int = 0) -> Faces:
-        """For a still picture, where each sighting is a track."""
-        tracks = first_track + np.arange(len(self.xyxy))
-        return Faces.of(
-            tracks,
-            mask_around(self.xyxy, self.evidence, picture_size),
-            self.evidence,
-            self.conflict,
-            shot=shot,
-        )
+        return self[np.delete(np.arange(len(self)), part[is_part])]
 
 
 class Fusion:
@@ -99,14 +81,12 @@ class Fusion:
         self,
         calibration: Calibration,
         names: Sequence[str],
-        stakes: Sequence[float] = PHOTO_STAKES,
         *,
         closely: bool = True,
     ) -> None:
         self._joint = (
             calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
         )
-        self._stakes = stakes
         order = self._joint.detectors if self._joint else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
@@ -157,15 +137,10 @@ class Fusion:
 
     def __call__(self, found: Detections) -> Sightings:
         candidates = self.candidates(found, by_size=self.is_joint)
-        evidence, conflict = self.log_odds(candidates), _conflict(candidates.testimony)
-        if not self.is_joint:
-            return Sightings(candidates.xyxy, evidence, conflict)
-        staked = evidence + log_stakes(candidates.xyxy, self._stakes)
-        return Sightings(candidates.xyxy, staked, conflict).without_parts()
-
-
-def log_stakes(xyxy: Floats, stakes: Sequence[float] = PHOTO_STAKES) -> Floats:
-    return size_basis(sizes(xyxy), STAKE_SIZES_PX) @ np.log(stakes)
+        seen = Sightings(
+            candidates.xyxy, self.log_odds(candidates), _conflict(candidates.testimony)
+        )
+        return seen.without_parts() if self.is_joint else seen
 
 
 def _company(candidates: Candidates) -> Floats:

@@ -18,7 +18,7 @@ from anonymizer.core.boxes import (
 
 REACH = 0.9  # How far, in face sizes, a sighting may be from where its track was expected.
 SAME_FACE_IOU, CROSSING_IOU = 0.45, 0.2
-SURE_EVIDENCE = 1.0
+SURE_LIFT = 5.5
 
 
 def match(
@@ -42,19 +42,17 @@ def match(
     return np.array(owner, np.intp)
 
 
-def overlaps(xyxy: Floats, evidence: Floats, seen: Flags) -> tuple[Flags, Flags]:
+def overlaps(xyxy: Floats, lifts: Floats, seen: Flags) -> tuple[Flags, Flags]:
     """Which faces only echo a stronger one, and which cross another that is surely real."""
     first, second = containing(centres(xyxy), around(centres(xyxy), 1.6 * extents(xyxy)))
     first, second = first[first != second], second[first != second]
     overlap = paired_iou(xyxy[first], xyxy[second])
     inside = intersection(xyxy[first], xyxy[second]) > 0.85 * areas(xyxy[first])
-    echo = (evidence[first] < evidence[second]) & (overlap > CROSSING_IOU)
+    echo = (lifts[first] < lifts[second]) & (overlap > CROSSING_IOU)
     echo &= inside | (~seen[first] & (overlap > SAME_FACE_IOU))
     redundant, crossing = np.zeros((2, len(xyxy)), bool)
     redundant[first[echo]] = True
-    rivals = (overlap > CROSSING_IOU) & (
-        np.minimum(evidence[first], evidence[second]) > SURE_EVIDENCE
-    )
+    rivals = (overlap > CROSSING_IOU) & (np.minimum(lifts[first], lifts[second]) > SURE_LIFT)
     rivals &= ~redundant[first] & ~redundant[second]
     rivals &= np.abs(np.log(sizes(xyxy)[first] / sizes(xyxy)[second])) < REACH / 2
     crossing[first[rivals]] = crossing[second[rivals]] = True

@@ -1,67 +1,69 @@
-"""What a window of sightings says of one frame in it.
-
-Arrays are `(frames, tracks)`. `ages_s` is each frame's time minus that of the frame being decided.
-A lift is a sighting's evidence above the level at which sightings are dropped; 0 means unseen.
-"""
+"""What a window of sightings says of the frame being decided: how strongly, and where."""
 
 import numpy as np
 
-from anonymizer.core.boxes import Flags, Floats, areas, around, centres, extents, intersection
+from anonymizer.analysis.tracking.rule import TemporalRule
+from anonymizer.analysis.tracking.window import Window
+from anonymizer.core.boxes import Floats, around, centres, enclosing, extents
 
-AGREEMENT_S, AGREEMENT_GAIN = 0.7, 0.5
-LONE_PENALTY = 2.2
-HOLD_FADE_PER_S, BRIDGE_FADE_PER_S, STRONGEST_LIFT = 20.0, 4.0, 13.0
-MOST_VOUCHED = 3.5
-CLARITY_POWER, LEAST_CLARITY = 3, 0.1
 STEADY_S = 0.2
 DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
+CORE = 0.85  # Of a frame's own sighting, which its steadied box must hold.
 
 
-def pool_lift(lifts: Floats, ages_s: Floats, clarity: Floats, examined: Flags) -> Floats:
+def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     """The strongest of three arguments for a face, each discounting sightings by their age.
 
     Sightings that agree add up (Dempster's rule, tempered because frames are far from
     independent). A strong one holds for a moment by itself. Two on either side bridge a gap,
     and the stronger vouches for the weaker, which keeps a face covered as it turns away.
-
-    `clarity` is near 0 where the picture's edge hid the face. Such frames say little against it,
-    and its sightings barely age during them. Where a track was not `examined`, they say nothing.
     """
-    steps_s = np.diff(ages_s, axis=0) * np.minimum(clarity[1:], clarity[:-1])
-    clock_s = np.vstack([np.zeros(lifts.shape[1]), steps_s.cumsum(axis=0)])
-    distance = np.abs(clock_s - np.take_along_axis(clock_s, np.abs(ages_s).argmin(0)[None], 0))
-    weights = np.exp(-distance / AGREEMENT_S) * clarity * examined
+    # The examined frames on either side speak for those between them as if they were them.
+    ages_s = window.ages_s - np.clip(window.ages_s, *window.either_side(window.ages_s))
+    lifts, distance_s = window.lifts, _distance_s(ages_s, window.clarity)
+
+    weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.examined
     total = weights.sum(axis=0)
     others_share = 1 - 1 / np.maximum(total, 1)
-    agreed = (weights * lifts).sum(axis=0) / total * (1 + AGREEMENT_GAIN * others_share)
+    agreed = (weights * lifts).sum(axis=0) / total * (1 + rule.agreement_gain * others_share)
 
-    alone = np.minimum(lifts, STRONGEST_LIFT) - LONE_PENALTY * others_share
-    held = (alone - HOLD_FADE_PER_S * distance).max(axis=0)
-    faded = np.where(lifts > 0, alone - BRIDGE_FADE_PER_S * distance, -np.inf)
-    before, after = (
-        faded.max(0, where=side, initial=-np.inf) for side in (ages_s <= 0, ages_s >= 0)
-    )
-    bridged = np.minimum(np.maximum(before, after), np.minimum(before, after) + MOST_VOUCHED)
+    alone = np.minimum(lifts, rule.strongest_lift) - rule.lone_penalty * others_share
+    held = (alone - rule.hold_fade_per_s * distance_s).max(axis=0)
+
+    faded = np.where(lifts > 0, alone - rule.bridge_fade_per_s * distance_s, -np.inf)
+    before = faded.max(axis=0, where=ages_s <= 0, initial=-np.inf)
+    after = faded.max(axis=0, where=ages_s >= 0, initial=-np.inf)
+    bridged = np.minimum(np.maximum(before, after), np.minimum(before, after) + rule.most_vouched)
     return np.asarray(np.maximum(agreed, np.maximum(held, bridged)))
 
 
-def clarity_of(xyxy: Floats, picture_size: tuple[int, int]) -> Floats:
-    """How fair a chance the detectors had of faces in these places."""
-    in_view = intersection(xyxy, np.array([0, 0, *picture_size])) / areas(xyxy)
-    return np.maximum(in_view**CLARITY_POWER, LEAST_CLARITY)
+def _distance_s(ages_s: Floats, clarity: Floats) -> Floats:
+    """How far each frame is from now, by a clock that all but stops while the edge hides a face."""
+    steps_s = np.diff(ages_s, axis=0) * np.minimum(clarity[1:], clarity[:-1])
+    clock_s = np.vstack([np.zeros(ages_s.shape[1]), steps_s.cumsum(axis=0)])
+    now = np.abs(ages_s).argmin(axis=0, keepdims=True)
+    return np.asarray(np.abs(clock_s - np.take_along_axis(clock_s, now, axis=0)))
 
 
-def pool_boxes(boxes: Floats, lifts: Floats, travel: Floats, ages_s: Floats) -> Floats:
-    """Steady boxes: the mean of the nearest sightings, each first carried along the motion.
+def pool_boxes(window: Window, lift: Floats) -> Floats:
+    """Steady boxes that still hold each face as the nearest frames show it.
 
-    `travel` is how far each track has moved since the frame being decided. Every track must have
-    been seen at least once.
+    `lift` is that of `pool_lift`. Every track must have been seen at least once.
     """
-    distance = np.where(lifts > 0, np.abs(ages_s)[:, None], np.inf)
-    unseen_s = distance.min(axis=0)
-    weights = lifts * np.exp((unseen_s - distance) / (STEADY_S + unseen_s))
+    steady = _mean_boxes(window)
+    boxes, travel, lifts = map(window.either_side, (window.boxes, window.travel, window.lifts))
+    own = around(centres(boxes) - travel, CORE * extents(boxes))
+    own = np.where((lifts > lift / 2)[..., None], own, steady)
+    return enclosing(np.concatenate([steady[None], own]))
+
+
+def _mean_boxes(window: Window) -> Floats:
+    """The mean of the nearest sightings, each first carried along the motion."""
+    distance_s = np.where(window.lifts > 0, np.abs(window.ages_s), np.inf)
+    unseen_s = distance_s.min(axis=0)
+    weights = window.lifts * np.exp((unseen_s - distance_s) / (STEADY_S + unseen_s))
     weights /= weights.sum(axis=0)
-    mean = np.einsum("ft,ftc->tc", weights, boxes)
-    centre = centres(mean) - np.einsum("ft,ftc->tc", weights, travel)
+    mean = np.einsum("ft,ftc->tc", weights, window.boxes)
+    centre = centres(mean) - np.einsum("ft,ftc->tc", weights, window.travel)
     growth = 1 + np.minimum(DRIFT_PER_S * unseen_s, MOST_DRIFT)
     return around(centre, extents(mean) * growth[:, None])

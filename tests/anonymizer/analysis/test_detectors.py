@@ -1,5 +1,7 @@
 import hashlib
 import os
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -73,13 +75,11 @@ def test_a_focus_finds_the_face_in_it_as_a_whole_scan_does(seed):
     rng = np.random.default_rng(seed)
     nose, side = rng.integers((500, 100), (900, 440)), int(rng.integers(40, 200))
     rgb = scenes.picture(nose.tolist(), (110, 270), size=(1000, 540), side=side)
-    part = Picture(rgb)
-    part.focus = np.concatenate([nose - side / 4, nose + side / 4])
+    focus = np.concatenate([nose - side / 4, nose + side / 4])
+    part = Picture(rgb, foci=focus[None])
     whole, focused = (bundled.Coarse().detect(picture, {}) for picture in (Picture(rgb), part))
-    wanted = whole.xyxy[holds(part.focus, centres(whole.xyxy))][0]
-    np.testing.assert_allclose(
-        focused.xyxy[holds(part.focus, centres(focused.xyxy))][0], wanted, atol=2
-    )
+    wanted = whole.xyxy[holds(focus, centres(whole.xyxy))][0]
+    np.testing.assert_allclose(focused.xyxy[holds(focus, centres(focused.xyxy))][0], wanted, atol=2)
     assert not holds(focused.xyxy, np.array([110, 270])).any()
 
 
@@ -118,8 +118,17 @@ def test_thorough_says_how_to_get_missing_models(tmp_path):
         Ensemble("thorough", tmp_path)
 
 
-def test_onnx_runtime_is_told_not_to_report_usage():
-    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+def test_onnx_runtime_is_told_not_to_report_usage_before_it_loads():
+    script = """
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(watch)
+import anonymizer.api
+"""
+    unset = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    assert subprocess.check_output([sys.executable, "-c", script], env=unset).split() == [b"1"]
 
 
 @pytest.fixture

@@ -111,7 +111,7 @@ def test_a_calibration_that_does_not_hold_is_refused(tmp_path, spoil, cause):
     spoil(file)
     (path := tmp_path / "mine.json").write_text(json.dumps(file))
     with pytest.raises(CalibrationError, match=f"mine.json.*{cause}"):
-        calibration_for(Ensemble("classic").detectors, path)
+        calibration_for(Ensemble("classic").detectors, path, ())
 
 
 def test_the_thorough_calibration_is_for_the_shipped_weights():
@@ -122,10 +122,10 @@ def test_the_thorough_calibration_is_for_the_shipped_weights():
 @pytest.mark.parametrize(
     ("box", "evidence", "is_kept"),
     [
-        ((20, 30, 50, 60), 0, False),
+        ((20, 30, 50, 60), -2, False),
         ((20, 30, 50, 60), 5, True),  # A child held in front.
-        ((0, 0, 25, 25), 0, True),  # Someone behind, in the corner that the ellipse leaves out.
-        ((80, 30, 110, 60), 0, True),
+        ((0, 0, 25, 25), -2, True),  # Someone behind, in the corner that the ellipse leaves out.
+        ((80, 30, 110, 60), -2, True),
     ],
 )
 def test_only_a_doubtful_candidate_under_a_sure_mask_is_a_part_of_that_face(box, evidence, is_kept):

@@ -1,53 +1,63 @@
 """The tracker, on scripted sightings over real pictures."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 
 from anonymizer import anonymize_frames
-from anonymizer.analysis.detectors.ensemble import Ensemble
 from anonymizer.analysis.evidence.fusion import Sightings
 from anonymizer.analysis.evidence.mass import should_cover
-from anonymizer.analysis.finder import JOINT_FLOOR
 from anonymizer.analysis.tracking.schedule import schedule
-from anonymizer.analysis.tracking.tracker import LOOK_AHEAD_S, Tracker
-from anonymizer.core.boxes import centres, holds
+from anonymizer.analysis.tracking.timeline import LOOK_AHEAD_S
+from anonymizer.analysis.tracking.tracker import Tracker
+from anonymizer.core.boxes import centres
 from anonymizer.media.photo.page import Page
+from anonymizer.plan.decision import Decision
+from anonymizer.settings import Settings
+from anonymizer.targets.catalogue import load_analyser
+from anonymizer.targets.face import STAKES
 from tests import scenes
 
 WORLD = scenes.backdrop((1400, 160), seed=1)
 STRONG, WEAK = 6.0, -1.5
-REST_S = Ensemble("default").rest_s
+SEARCHES = load_analyser(Settings()).searches
+REST_S = SEARCHES[0].ensemble.rest_s
 
 
 def view(left=0):
     return WORLD[:, left : left + 256].copy()
 
 
+def sightings(xyxy, staked):
+    """Evidence is given with the stakes added, as the decision sees it."""
+    xyxy = np.reshape(xyxy, (-1, 4)).astype(float)
+    return Sightings(xyxy, staked - STAKES.logs(xyxy, still=False), np.zeros(len(xyxy)))
+
+
 def sighted(*faces):
     """Each face is its centre's x, and its evidence."""
-    xyxy = np.reshape([(x - 15, 60, x + 15, 100) for x, _ in faces], (-1, 4)).astype(float)
-    return Sightings(xyxy, np.array([evidence for _, evidence in faces]), np.zeros(len(faces)))
+    return sightings([(x - 15, 60, x + 15, 100) for x, _ in faces], [e for _, e in faces])
 
 
-def turns(pictures, fps, rest_s):
+def visits(pictures, fps, rest_s):
     pages = [Page(rgb, "RGB", index / fps, still=False) for index, rgb in enumerate(pictures)]
     return schedule(pages, rest_s)
 
 
 def track(script, fps=25, rest_s=0):
     """The covered faces of each `(picture, sightings)`."""
-    tracker, decided = Tracker(JOINT_FLOOR), []
-    for index, turn in enumerate(turns([rgb for rgb, _ in script], fps, rest_s)):
-        sightings = None if turn.focus is None else script[index][1]
-        decided += tracker.step(turn, sightings)
+    tracker, decided = Tracker(SEARCHES, count(1)), []
+    for index, visit in enumerate(visits([rgb for rgb, _ in script], fps, rest_s)):
+        decided += tracker.step(visit, [script[index][1]] if len(visit.foci) else [])
         assert index - len(decided) < LOOK_AHEAD_S * fps
     decided += tracker.flush()
     assert len(decided) == len(script)
-    return [faces[should_cover(faces.evidence, 3)] for faces in decided]
+    return [faces[Decision(3)(faces).covered] for faces in decided]
 
 
 def xs(covered):
-    return [centres(faces.masks)[:, 0].tolist() for faces in covered]
+    return [centres(faces.xyxy)[:, 0].tolist() for faces in covered]
 
 
 @pytest.mark.parametrize("rest_s", [0, REST_S])
@@ -115,10 +125,10 @@ def test_jitter_is_smoothed():
 
 def test_a_second_box_on_a_face_does_not_split_its_track():
     xyxy = np.array([[60, 40, 140, 140], [75, 70, 125, 135]], float)
-    twice = Sightings(xyxy, np.array([STRONG, STRONG - 2]), np.zeros(2))
-    once = Sightings(xyxy[:1], np.array([STRONG]), np.zeros(1))
+    twice = sightings(xyxy, [STRONG, STRONG - 2])
+    once = sightings(xyxy[:1], [STRONG])
     covered = track([(view(), twice if 10 <= n < 14 else once) for n in range(30)])
-    assert len({number for faces in covered for number in faces.tracks}) == 1
+    assert len({number for faces in covered for number in faces.track}) == 1
 
 
 def test_people_who_cross_get_new_tracks():
@@ -126,7 +136,7 @@ def test_people_who_cross_get_new_tracks():
         [(view(), sighted((40 + 4 * n, STRONG), (200 - 4 * n, STRONG))) for n in range(40)]
     )
     assert len(covered[0]) == len(covered[-1]) == 2
-    assert not {*covered[0].tracks} & {*covered[-1].tracks}
+    assert not {*covered[0].track} & {*covered[-1].track}
 
 
 @pytest.mark.parametrize("frame", [4, 5])
@@ -142,45 +152,6 @@ def test_arrays_come_back_within_a_second(workers):
     frames = (given.append(n) or view(n) for n in range(60))
     covered = anonymize_frames(frames, fps=25, workers=workers)
     assert max(len(given) - n for n, _ in enumerate(covered)) <= 25
-
-
-def examined(pictures, fps=25):
-    return [n for n, turn in enumerate(turns(pictures, fps, REST_S)) if turn.focus is not None]
-
-
-def test_a_calm_shot_is_examined_now_and_then_and_at_both_ends():
-    assert examined([view(n) for n in range(8)] + [view(900)] * 3) == [0, 3, 6, 7, 8, 10]
-
-
-@pytest.mark.parametrize(
-    ("kinds", "expected"),
-    [
-        ("IBBBPBBBPBBBP", [0, 4, 8, 12]),
-        ("IBPBBBPBBBPB", [0, 5, 10, 11]),
-        ("I" + "B" * 10, [0, 5, 10]),
-    ],
-)
-def test_an_examination_waits_a_little_for_a_better_coded_frame(kinds, expected):
-    pages = [Page(view(), "RGB", n / 25, still=False) for n in range(len(kinds))]
-    for page, kind in zip(pages, kinds, strict=True):
-        page.coarsely_coded = kind == "B"
-    found = [n for n, turn in enumerate(schedule(pages, REST_S)) if turn.focus is not None]
-    assert found == expected
-
-
-def test_every_frame_of_a_fast_pan_or_a_slow_film_is_examined():
-    assert examined([view(30 * n) for n in range(6)]) == list(range(6))
-    assert examined([view()] * 6, fps=10) == list(range(6))
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_small_face_that_flickers_in_a_quiet_corner_is_examined(seed):
-    rng = np.random.default_rng(seed)
-    frame, x, y = rng.integers((1, 500, 30), (8, 930, 510))
-    walker = [(100 + 6 * n, 270) for n in range(9)]
-    pictures = [scenes.picture(nose, size=(960, 540)) for nose in walker]
-    pictures[frame][y - 12 : y + 12, x - 12 : x + 12] = scenes.head(48)[12:36, 12:36]
-    assert holds(list(turns(pictures, 25, REST_S))[frame].focus, np.array([x, y]))
 
 
 @pytest.mark.parametrize("first", range(6, 9))

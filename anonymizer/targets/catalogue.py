@@ -1,0 +1,39 @@
+"""The known targets, and the analyser for those that a user chose."""
+
+from anonymizer.analysis.analyser import Analyser
+from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.evidence.calibration import Calibration, calibration_for
+from anonymizer.analysis.search import Search
+from anonymizer.errors import SettingsError
+from anonymizer.settings import Settings
+from anonymizer.targets.face import FACES
+from anonymizer.targets.target import Target
+
+TARGETS = {target.kind: target for target in (FACES,)}
+
+
+def chosen_targets(settings: Settings) -> list[Target]:
+    known = {target.name: target for target in TARGETS.values()}
+    for name in settings.target_names:
+        if name not in known:
+            raise SettingsError(f"no target is called {name!r}; choose from {', '.join(known)}")
+    return [target for name, target in known.items() if name in settings.target_names]
+
+
+def load_analyser(settings: Settings) -> Analyser:
+    """A user's calibration serves the target whose detectors it names; the rest use their own."""
+    path = settings.calibration
+    tables = Calibration.load(path).detectors if path else {}
+    fitted = {name: table.settings for name, table in tables.items()}
+    targets = chosen_targets(settings)
+    ensembles = [
+        Ensemble(target.detectors or settings.detectors, settings.models, settings.device, fitted)
+        for target in targets
+    ]
+    served = max(ensembles, key=lambda ensemble: len(fitted.keys() & ensemble.names))
+    searches = []
+    for target, ensemble in zip(targets, ensembles, strict=True):
+        own = path if ensemble is served else None
+        calibration = calibration_for(ensemble.detectors, own, target.calibrations)
+        searches.append(Search(target.kind, ensemble, calibration))
+    return Analyser(searches)
