@@ -1,7 +1,6 @@
 """How the picture moves from one frame to the next, and whether it is the same scene at all."""
 
 import math
-import threading
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,29 +11,30 @@ from anonymizer.core.boxes import Floats, Pixels
 from anonymizer.core.picture import halve
 
 THUMBNAIL_PIXELS = 256 * 144
+THUMBNAIL_SIDES = 48, 1024  # The flow solver reads out of bounds on a thinner picture.
+DETAIL_PX = 4  # The most pixels of the picture, each way, that one of `Thumbnail.detail` spans.
 SAME_SCENE_LIKENESS = 0.55
-NEIGHBOURS = np.ones((3, 3), np.uint8)
-_per_thread = threading.local()
 
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """A small grey copy at a set contrast, so that a change of exposure is no change."""
+    """Small grey copies at a set contrast, so that a change of exposure is no change.
+
+    `grey` is for the flow. `detail` is larger if it must be, so that a small face still shows.
+    """
 
     grey: Pixels
+    detail: Pixels
     picture_size: tuple[int, int]
 
     @classmethod
     def of(cls, grey: Pixels, picture_size: tuple[int, int]) -> Self:
+        least, most = THUMBNAIL_SIDES
         reduction = max((math.prod(picture_size) / THUMBNAIL_PIXELS) ** 0.5, 1)
-        size = [max(round(side / reduction), 48) for side in picture_size]
-        for _ in range(int(math.log2(reduction))):
-            grey = halve(grey)
-        grey = np.asarray(cv2.resize(grey, size), np.uint8)
-        mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-        gain = 50 / max(spread, 8)
-        levelled = cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean)
-        return cls(np.asarray(levelled), picture_size)
+        size = [min(max(round(side / reduction), least), most) for side in picture_size]
+        detail_size = np.maximum(size, np.floor_divide(picture_size, DETAIL_PX)).tolist()
+        detail = _levelled(_reduced(grey, detail_size))
+        return cls(_reduced(detail, size), detail, picture_size)
 
 
 class Motion:
@@ -42,8 +42,9 @@ class Motion:
 
     def __init__(self, earlier: Thumbnail, later: Thumbnail) -> None:
         self.scale = np.divide(later.picture_size, later.grey.shape[::-1])  # Per thumbnail px.
-        self._back = np.zeros((1, 1, 2), np.float32)  # Where each later pixel came from.
-        self._greys = earlier.grey, later.grey
+        # Where each pixel of the later thumbnail came from, relative to where it is.
+        self.flow: Floats = np.zeros((1, 1, 2), np.float32)
+        self._size = later.grey.shape[::-1]
         self.same_scene = False
         if earlier.picture_size != later.picture_size:
             return
@@ -54,40 +55,44 @@ class Motion:
             flow = _flow(later.grey, earlier.grey, np.full_like(flow, shift))
             if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
                 return
-        self._back, self.same_scene = flow, True
+        self.flow, self.same_scene = flow, True
 
     @property
     def extent(self) -> float:
         """How far the picture moved on the whole, as a share of its width or height."""
-        across, down = np.abs(cv2.mean(self._back[::8, ::8])[:2]) / self._greys[1].shape[::-1]
+        across, down = np.abs(cv2.mean(self.flow[::8, ::8])[:2]) / self._size
         return float(max(across, down))
-
-    def novelty(self) -> Pixels:
-        """How far each spot of the later thumbnail is from every grey near where it came from."""
-        earlier, later = self._greys
-        flags = cv2.INTER_NEAREST | cv2.WARP_RELATIVE_MAP
-        # Whatever entered over the edge stays for the next look, so it is its own origin.
-        carried = cv2.remap(earlier, self._back, None, flags, later.copy(), cv2.BORDER_TRANSPARENT)
-        brighter = cv2.subtract(later, cv2.dilate(carried, NEIGHBOURS))
-        darker = cv2.subtract(cv2.erode(carried, NEIGHBOURS), later)
-        return np.asarray(cv2.max(brighter, darker), np.uint8)
 
     def backward(self, points: Floats) -> Floats:
         """How far each point of the later frame must move to reach the earlier one, `(n, 2)`."""
         x, y = (points / self.scale).astype(int).T
-        cells = np.ravel_multi_index((y, x), self._back.shape[:2], mode="clip")
-        return self._back.reshape(-1, 2)[cells] * self.scale
+        cells = np.ravel_multi_index((y, x), self.flow.shape[:2], mode="clip")
+        return self.flow.reshape(-1, 2)[cells] * self.scale
 
     def forward(self, points: Floats) -> Floats:
         """How far each point of the earlier frame moves to reach the later one."""
         return -self.backward(points - self.backward(points))
 
 
+def _reduced(grey: Pixels, size: list[int]) -> Pixels:
+    width, height = size
+    while grey.shape[1] >= 2 * width and grey.shape[0] >= 2 * height:
+        grey = halve(grey)
+    return grey if grey.shape == (height, width) else np.asarray(cv2.resize(grey, size))
+
+
+def _levelled(grey: Pixels) -> Pixels:
+    mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
+    gain = 50 / max(spread, 8)
+    return np.asarray(cv2.addWeighted(grey, gain, grey, 0, 128 - gain * mean))
+
+
 def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:
-    if not hasattr(_per_thread, "solver"):
-        _per_thread.solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        _per_thread.solver.setFinestScale(1)
-    return np.asarray(_per_thread.solver.calc(source, target, guess))
+    # Never reuse a solver: it keeps a guess for good, and reads past its end on a larger picture.
+    solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    solver.setFinestScale(1)
+    solver.setPatchStride(6)  # Half the time of the preset's 4.
+    return np.asarray(solver.calc(source, target, guess))  # type: ignore[arg-type]
 
 
 def _likeness(earlier: Pixels, later: Pixels, flow: Floats) -> float:

@@ -1,0 +1,60 @@
+"""Packs scattered parts of a picture into one small one, which detectors scan in one go."""
+
+import numpy as np
+
+from anonymizer.core.boxes import Boxes, Floats, Indices, centres, extents, holds
+from anonymizer.core.picture import Picture
+
+MARGIN_PX, MARGIN_SHARE = 16, 0.1  # Context around a focus; the share is of its longer side.
+GRID_PX = 8  # Patches keep their place on the scanners' cells, and so score much as they would.
+
+
+def surroundings(foci: Floats, size: tuple[int, int]) -> Floats:
+    """The boxes to cut from a picture of `size`, so that detectors see each focus in context."""
+    margins = MARGIN_PX + MARGIN_SHARE * extents(foci).max(axis=1, keepdims=True)
+    low = np.floor((foci[:, :2] - margins) / GRID_PX) * GRID_PX
+    high = np.ceil((foci[:, 2:] + margins) / GRID_PX) * GRID_PX
+    return np.hstack([low.clip(0, size), high.clip(0, size)])
+
+
+class Patchwork:
+    """Run detectors on `picture`, and give their boxes to `placed`.
+
+    `foci` are one or more finite boxes. A face much larger than its focus is not found, so finding
+    nothing there says nothing of the faces that are known already.
+    """
+
+    def __init__(self, source: Picture, foci: Floats) -> None:
+        self._foci = foci
+        cuts = surroundings(foci, (source.width, source.height)).astype(np.intp)
+        sizes = cuts[:, 2:] - cuts[:, :2]
+        corners = _shelved(sizes, source.width)
+        self._patches = np.hstack([corners, corners + sizes])
+        self._shifts = cuts[:, :2] - corners
+        width, height = self._patches[:, 2:].max(axis=0)
+        rgb = np.zeros((height, width, 3), np.uint8)
+        for (left, top, right, bottom), (x, y) in zip(cuts.tolist(), corners.tolist(), strict=True):
+            patch = source.rgb[top:bottom, left:right]
+            rgb[y : y + bottom - top, x : x + right - left] = patch
+        self.picture = Picture(rgb, closely=source.closely, time_s=source.time_s)
+
+    def placed(self, found: Boxes) -> Boxes:
+        """The boxes that are centred in their patch's focus, in pixels of the source."""
+        if not len(found):
+            return found
+        box, patch = np.nonzero(holds(self._patches, centres(found.xyxy)[:, None]))
+        moved = found[box].moved(self._shifts[patch].astype(np.float32))
+        return moved[holds(self._foci[patch], centres(moved.xyxy))]
+
+
+def _shelved(sizes: Indices, width: int) -> Indices:
+    """Top left corners for rectangles, tallest first, in rows no wider than `width`."""
+    corners = np.zeros_like(sizes)
+    x = y = next_y = 0
+    for index in np.argsort(-sizes[:, 1]):
+        across, down = -(-sizes[index] // GRID_PX) * GRID_PX
+        if x and x + across > width:
+            x, y = 0, next_y
+        corners[index] = x, y
+        x, next_y = x + across, max(next_y, y + down)
+    return corners
