@@ -5,18 +5,22 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from anonymizer.analysis.evidence.fusion import Detections, Sightings
+from anonymizer.analysis.panorama import View, seam_and_poles
 from anonymizer.analysis.search import Search
+from anonymizer.analysis.tracking.patchwork import Patchwork
 from anonymizer.analysis.tracking.schedule import Visit, schedule
 from anonymizer.analysis.tracking.timeline import LOOK_AHEAD_S
 from anonymizer.analysis.tracking.tracker import Tracker
-from anonymizer.core.boxes import Boxes
-from anonymizer.core.frame import AnyFrame
-from anonymizer.core.picture import Picture
+from anonymizer.core.boxes import Boxes, Floats
+from anonymizer.core.frame import AnyFrame, Frame
 from anonymizer.core.regions import Moment, Regions
 from anonymizer.core.threads import map_in_order
+
+Memories = defaultdict[tuple[int, int], dict[str, Any]]
+"""What detectors remember of a stream, for each picture of each view."""
 
 
 class Pace(NamedTuple):
@@ -58,13 +62,12 @@ class Analyser:
         self, frames: Iterable[AnyFrame], tracks: Iterator[int]
     ) -> Iterator[tuple[AnyFrame, Regions]]:
         for shot, frame in enumerate(frames):
-            pictures = frame.pictures()
             moment = Moment(frame.size, time_s=frame.time_s, until_s=frame.time_s, shot=shot)
-            parts = []
-            for search in self.searches:
-                found = _united(search.ensemble.detect(picture) for picture in pictures)
-                parts.append(search.in_still(found, moment, tracks))
-            yield frame, parts[0].followed_by(parts[1:])
+            scans = [_Scan.whole(view, self.searches) for view in _views(frame)]
+            first, *others = (
+                search.in_still(_fused(search, scans), moment, tracks) for search in self.searches
+            )
+            yield frame, first.followed_by(others)
 
     def _stream(
         self, frames: Iterable[AnyFrame], tracks: Iterator[int], cores: int, pace: Pace
@@ -82,32 +85,66 @@ class Analyser:
     ) -> Iterator[tuple[Visit[AnyFrame], list[Sightings]]]:
         """What each search saw on each frame of a stream: nothing, if it was not examined."""
         workers = cores // 2  # The rest are left for decoding, following and encoding.
-        memories = defaultdict[int, dict[str, Any]](dict)
+        memories = Memories(dict)
 
         def scan(visit: Visit[AnyFrame]) -> tuple[Visit[AnyFrame], list[_Scan]]:
-            views = enumerate(visit.frame.pictures() if len(visit.foci) else [])
-            pictures = [picture.in_stream(visit.foci, memories[view]) for view, picture in views]
-            return visit, [_Scan.begin(picture, self.searches) for picture in pictures]
+            if not len(visit.foci):
+                return visit, []
+            views = _views(visit.frame, memories)
+            if visit.is_whole or visit.frame.wraps:
+                return visit, [_Scan.whole(view, self.searches) for view in views]
+            part = _Scan.within(visit.foci, views[0], self.searches)
+            return visit, [] if part.is_empty else [part]
 
         visits = schedule(frames, min(search.ensemble.rest_s for search in self.searches))
         for visit, scans in map_in_order(scan, visits, workers, 1 + pace.queued_frames * workers):
             yield visit, [_fused(search, scans) for search in self.searches] if scans else []
 
 
-class _Scan(NamedTuple):
-    """A picture, and what the detectors that may take frames in any order found in it."""
+def _views(frame: Frame, memories: Memories | None = None) -> list[View]:
+    """The frame itself, and any other views that it needs."""
+    views = [View(frame.pictures())]
+    views += seam_and_poles(views[0].pictures[0]) if frame.wraps else []
+    if memories is None:
+        return views
+    return [
+        View([replace(p, memory=memories[view, n]) for n, p in enumerate(pictures)], place)
+        for view, (pictures, place) in enumerate(views)
+    ]
 
-    picture: Picture
-    led: dict[Search, Detections]
+
+class _Scan(NamedTuple):
+    """A view, and what the detectors that may take frames in any order found in its pictures."""
+
+    view: View
+    led: dict[Search, list[Detections]]
 
     @classmethod
-    def begin(cls, picture: Picture, searches: Sequence[Search]) -> "_Scan":
-        return cls(picture, {search: search.ensemble.lead(picture) for search in searches})
+    def whole(cls, view: View, searches: Sequence[Search]) -> Self:
+        return cls(view, {s: [s.ensemble.lead(p) for p in view.pictures] for s in searches})
+
+    @classmethod
+    def within(cls, foci: Floats, view: View, searches: Sequence[Search]) -> Self:
+        def lead(search: Search, patchwork: Patchwork) -> Detections:
+            found = search.ensemble.lead(patchwork.picture)
+            return {name: patchwork.placed(boxes) for name, boxes in found.items()}
+
+        patchworks = [Patchwork(picture, foci) for picture in view.pictures]
+        return cls(view, {search: [lead(search, p) for p in patchworks] for search in searches})
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(any(found.values()) for views in self.led.values() for found in views)
+
+    def finish(self, search: Search) -> Sightings:
+        pictures = self.view.pictures
+        found = _united(map(search.ensemble.detect, pictures, self.led[search]))
+        return self.view.place(search.fuse(found, closely=pictures[0].closely))
 
 
 def _fused(search: Search, scans: Sequence[_Scan]) -> Sightings:
-    found = _united(search.ensemble.detect(picture, led[search]) for picture, led in scans)
-    return search.fuse(found, closely=scans[0].picture.closely)
+    first, *others = (scan.finish(search) for scan in scans)
+    return first.followed_by(others)
 
 
 def _united(views: Iterable[Detections]) -> Detections:

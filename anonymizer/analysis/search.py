@@ -28,9 +28,8 @@ class Search:
     def fuse(self, found: Detections, *, closely: bool) -> Sightings:
         return self._fusions[closely](found)
 
-    def in_still(self, found: Detections, moment: Moment, tracks: Iterator[int]) -> Regions:
+    def in_still(self, seen: Sightings, moment: Moment, tracks: Iterator[int]) -> Regions:
         """The regions of a photo, where each sighting is a track and takes the next number."""
-        seen = self.fuse(found, closely=True)
         return Regions.of(
             moment,
             seen.xyxy,

@@ -26,4 +26,6 @@ class Columns:
 
     def followed_by(self, others: Iterable[Self]) -> Self:
         parts = [part.columns for part in (self, *others)]
+        if len(parts) == 1:
+            return self
         return replace(self, **{n: np.concatenate([part[n] for part in parts]) for n in parts[0]})

@@ -1,22 +1,21 @@
 """What detectors look at: one upright 8-bit picture, and reductions that they share."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import cv2
 import numpy as np
 
-from anonymizer.core.boxes import EVERYWHERE, Floats, Pixels
+from anonymizer.core.boxes import Pixels
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
-    `closely` lets detectors spend more on each pixel. They may leave out any face whose centre
-    is in none of the boxes `foci`.
+    `closely` lets detectors spend more on each pixel.
     In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
     """
 
@@ -24,11 +23,7 @@ class Picture:
     _: KW_ONLY
     closely: bool = True
     time_s: float = 0
-    foci: Floats = field(default_factory=lambda: EVERYWHERE[None])
     memory: dict[str, Any] = field(default_factory=dict)
-
-    def in_stream(self, foci: Floats, memory: dict[str, Any]) -> Self:
-        return replace(self, foci=foci, memory=memory)
 
     @property
     def width(self) -> int:

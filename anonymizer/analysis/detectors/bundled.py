@@ -18,7 +18,6 @@ from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds, merge,
 from anonymizer.core.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
-SAME_PEAK_IOU = 0.8  # The tiles of neighbouring foci overlap.
 TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture takes.
 GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
@@ -50,8 +49,7 @@ class _Scanner(_Bundled):
     def scan(self, picture: Picture, halvings: int = 0) -> Boxes:
         """The peaks of the face map of one pyramid level, in that level's pixels."""
         rgb, parts = picture.halved(halvings), []
-        tiles = (t for box in picture.foci / 2**halvings for t in _tiles(box, rgb.shape[1::-1]))
-        for tile in tiles:
+        for tile in _tiles(*rgb.shape[1::-1]):
             (x, y), (right, bottom) = (tile[:2] - TILE_MARGIN_PX).clip(0), tile[2:] + TILE_MARGIN_PX
             maps = self._network(pad_to_multiple(rgb[y:bottom, x:right], GRID_PX)[None])[0]
             logits = maps[0]
@@ -60,16 +58,12 @@ class _Scanner(_Bundled):
             anchors = (np.column_stack([columns, rows]) + 0.5) * CELL_PX + (x, y)
             xyxy = coding.decode(maps[1:, rows, columns].T, anchors)
             parts.append(Boxes.of(xyxy, logits[rows, columns])[holds(tile, anchors)])
-        found = Boxes.join(parts)
-        return found.strongest(SAME_PEAK_IOU) if len(picture.foci) > 1 else found
+        return Boxes.join(parts)
 
 
-def _tiles(focus: Floats, size: tuple[int, ...]) -> Iterator[Indices]:
-    """Boxes on the networks' grid that cover the focus, and one step of the grid around it."""
-    low = np.floor(np.maximum(focus[:2] - GRID_PX, 0) / GRID_PX).astype(int) * GRID_PX
-    high = np.ceil(np.minimum(focus[2:] + GRID_PX, size) / GRID_PX).astype(int) * GRID_PX
-    for corner in product(range(low[0], high[0], TILE_PX), range(low[1], high[1], TILE_PX)):
-        yield np.concatenate([corner, np.minimum(np.add(corner, TILE_PX), high)])
+def _tiles(width: int, height: int) -> Iterator[Indices]:
+    for corner in product(range(0, width, TILE_PX), range(0, height, TILE_PX)):
+        yield np.concatenate([corner, np.add(corner, TILE_PX)])
 
 
 _NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))

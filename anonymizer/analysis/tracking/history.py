@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from anonymizer.analysis.evidence.fusion import Sightings
 from anonymizer.analysis.tracking.association import match
+from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.analysis.tracking.timeline import Timeline
 from anonymizer.core.boxes import Floats, Indices, centres
 from anonymizer.core.columns import Columns, Integers
@@ -34,8 +36,8 @@ class Tracks(Columns):
 class History:
     """`cells` has a row for each entry of the timeline, and a column for each of `tracks`."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline, self._begun = timeline, 0
+    def __init__(self, timeline: Timeline, rule: TemporalRule) -> None:
+        self._timeline, self._rule, self._begun = timeline, rule, 0
         self.tracks, self.cells = Tracks.unseen(0, 0), np.zeros((0, 0), CELL)
 
     def carry_forward(self) -> None:
@@ -47,8 +49,12 @@ class History:
             row["travel"] = self.cells["travel"][-1] + moved
         self.cells = np.concatenate([self.cells, row])
 
-    def add(self, xyxy: Floats, lifts: Floats, conflicts: Floats) -> None:
+    def add(self, seen: Sightings) -> None:
         """Give each sighting on the newest frame to a track, old or new."""
+        lifts = seen.evidence - self._rule.floor_for(seen.xyxy)
+        xyxy, conflicts, lifts = seen.xyxy[lifts > 0], seen.conflict[lifts > 0], lifts[lifts > 0]
+        if not len(lifts):
+            return
         time_s, known = self._timeline.entries[-1].time_s, self.tracks
         owner = match(xyxy, lifts, known.xyxy, known.strength, time_s - known.seen_s)
         if (is_new := owner < 0).any():

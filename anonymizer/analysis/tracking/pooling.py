@@ -1,14 +1,45 @@
 """What a window of sightings says of the frame being decided: how strongly, and where."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from anonymizer.analysis.tracking.association import overlaps
 from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.analysis.tracking.window import Window
-from anonymizer.core.boxes import Floats, around, centres, enclosing, extents
+from anonymizer.core.boxes import Flags, Floats, around, centres, enclosing, extents, intersection
+from anonymizer.core.columns import Columns, Integers
 
+LEAST_LIFT = 0.5  # Fainter tracks are left out of the result.
 STEADY_S = 0.2
 DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
 CORE = 0.85  # Of a frame's own sighting, which its steadied box must hold.
+
+
+@dataclass(frozen=True)
+class Pooled(Columns):
+    """The tracks that a frame may show. One that is `crossing` another may be mistaken for it."""
+
+    serial: Integers
+    xyxy: Floats
+    evidence: Floats
+    conflict: Floats
+    seen: Flags
+    crossing: Flags
+
+
+def pool(window: Window, rule: TemporalRule, picture_size: tuple[int, int]) -> Pooled:
+    lift = pool_lift(window, rule)
+    shown = np.flatnonzero(lift > LEAST_LIFT)
+    window, lift = window.of_tracks(shown), lift[shown]
+    xyxy, seen = pool_boxes(window, lift), window.either_side(window.lifts).any(axis=0)
+    redundant, crossing = overlaps(xyxy, lift, seen)
+    in_view = intersection(xyxy, np.array([0, 0, *picture_size])) > 0
+    evidence, conflict = (
+        lift + rule.floor_for(xyxy),
+        window.either_side(window.conflicts).max(axis=0),
+    )
+    return Pooled(window.serials[0], xyxy, evidence, conflict, seen, crossing)[in_view & ~redundant]
 
 
 def pool_lift(window: Window, rule: TemporalRule) -> Floats:
@@ -22,9 +53,9 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     ages_s = window.ages_s - np.clip(window.ages_s, *window.either_side(window.ages_s))
     lifts, distance_s = window.lifts, _distance_s(ages_s, window.clarity)
 
-    weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.examined
+    weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.looks
     total = weights.sum(axis=0)
-    others_share = 1 - 1 / np.maximum(total, 1)
+    others_share = 1 - 1 / np.maximum(total / window.either_side(window.looks).max(axis=0), 1)
     agreed = (weights * lifts).sum(axis=0) / total * (1 + rule.agreement_gain * others_share)
 
     alone = np.minimum(lifts, rule.strongest_lift) - rule.lone_penalty * others_share

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from anonymizer.analysis.tracking.motion import Motion, Thumbnail
 from anonymizer.analysis.tracking.schedule import Visit
-from anonymizer.core.boxes import Floats
 from anonymizer.core.frame import AnyFrame
 
 LOOK_AHEAD_S, MEMORY_S = 0.6, 1.0
@@ -15,13 +14,13 @@ FLASH_S = 0.3  # A scene that returns this soon was never cut.
 
 @dataclass
 class Entry:
-    """What is kept of a frame. `motion` leads into it, and `foci` are the boxes examined."""
+    """What is kept of a frame. `motion` leads into it; `is_whole` says that all was examined."""
 
     time_s: float
     shown_s: float
     thumbnail: Thumbnail
     motion: Motion | None
-    foci: Floats
+    is_whole: bool
     shot: int = 0
 
 
@@ -37,7 +36,9 @@ class Timeline:
         return self.entries[self.current]
 
     def add(self, visit: Visit[AnyFrame]) -> None:
-        entry = Entry(visit.frame.time_s, visit.shown_s, visit.thumbnail, visit.motion, visit.foci)
+        entry = Entry(
+            visit.frame.time_s, visit.shown_s, visit.thumbnail, visit.motion, visit.is_whole
+        )
         if entry.motion:
             entry.shot = self.entries[-1].shot
             if not (entry.motion.same_scene or self._undo_flash(entry)):

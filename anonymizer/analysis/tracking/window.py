@@ -1,6 +1,6 @@
 """The examined frames around the one being decided, as each track met them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,71 +8,74 @@ from numpy.typing import NDArray
 
 from anonymizer.analysis.tracking.history import History
 from anonymizer.analysis.tracking.timeline import Timeline
-from anonymizer.core.boxes import Flags, Floats, Indices, areas, centres, holds, intersection
+from anonymizer.core.boxes import Flags, Floats, Indices, areas, intersection
+from anonymizer.core.columns import Integers
 
 CLARITY_POWER, LEAST_CLARITY = 3, 0.1
+LOOK_S = 0.2  # A frame that shows for longer than this counts as several.
 
 
 @dataclass(frozen=True)
 class Window:
-    """Arrays are `(frames, tracks, ...)`.
+    """Arrays are `(frames, tracks, ...)`, but for the one row of `serials` and the two of `sides`.
 
     - `boxes`, `lifts` and `conflicts` are the sightings. A lift of 0 means unseen.
     - `travel` is how far each track is from where it is on the frame being decided.
     - `ages_s` is each frame's time minus that of the frame being decided.
-    - `examined` says whether the detectors looked at the track's place.
-    - `clarity` is near 0 where the picture's edge left them little chance.
-    - `sides` has two rows: the last frame up to now that examined it, and the first from now on.
+    - `looks` is how many looks the frame counts for: none where the track may have been missed.
+    - `clarity` is near 0 where the picture's edge left the detectors little chance.
+    - `sides` are the last frame up to now that looked at a track, and the first from now on.
     """
 
+    serials: Integers
     boxes: Floats
     lifts: Floats
     conflicts: Floats
     travel: Floats
     ages_s: Floats
-    examined: Flags
+    looks: Floats
     clarity: Floats
     sides: Indices
 
     @classmethod
-    def around_now(cls, timeline: Timeline, history: History) -> Self:
-        now, entries = timeline.now, timeline.entries
-        rows = [n for n, entry in enumerate(entries) if len(entry.foci) and entry.shot == now.shot]
+    def around_now(cls, timeline: Timeline, history: History) -> Self | None:
+        """None if there are no tracks."""
+        if not len(history.tracks):
+            return None
+        now, has_sightings = timeline.now, history.cells["lift"].any(axis=1).tolist()
+        examined = {
+            row: entry
+            for row, entry in enumerate(timeline.entries)
+            if entry.shot == now.shot and (entry.is_whole or has_sightings[row])
+        }
+        rows, entries = list(examined), examined.values()
         cells, travel = history.cells[rows], history.cells["travel"]
+        ages_s = np.array([[entry.time_s - now.time_s] for entry in entries])
+        # A look at a part of a frame can only add sightings.
+        looked = np.array([[entry.is_whole] for entry in entries]) | (cells["lift"] > 0)
         places = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
-        examined = _in_focus([entries[row].foci for row in rows], centres(places))
-        examined |= cells["lift"] > 0
-        ages_s = np.array([entries[row].time_s - now.time_s for row in rows])
-        in_view = intersection(places, np.array([0, 0, *now.thumbnail.picture_size])) / areas(
-            places
-        )
+        in_view = intersection(places, np.array([0, 0, *now.thumbnail.picture_size]))
         return cls(
+            serials=history.tracks.serial[None],
             boxes=cells["box"],
             lifts=cells["lift"],
             conflicts=cells["conflict"],
             travel=cells["travel"] - travel[timeline.current],
-            ages_s=np.broadcast_to(ages_s[:, None], examined.shape),
-            examined=examined,
-            clarity=np.maximum(in_view**CLARITY_POWER, LEAST_CLARITY),
-            sides=_nearest_either_way(examined, np.subtract(rows, timeline.current)),
+            ages_s=np.broadcast_to(ages_s, looked.shape),
+            looks=looked * np.array([[max(entry.shown_s / LOOK_S, 1)] for entry in entries]),
+            clarity=np.maximum((in_view / areas(places)) ** CLARITY_POWER, LEAST_CLARITY),
+            sides=_nearest_either_way(looked, np.subtract(rows, timeline.current)),
         )
 
     def of_tracks(self, chosen: Indices) -> Self:
-        return replace(self, **{name: a.take(chosen, axis=1) for name, a in vars(self).items()})
+        return type(self)(*(array.take(chosen, axis=1) for array in vars(self).values()))
 
     def either_side(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each track's values on its two `sides`."""
         return values[self.sides, np.arange(self.sides.shape[1])]
 
 
-def _in_focus(foci: list[Floats], points: Floats) -> Flags:
-    """Whether any box of each frame holds each of that frame's points."""
-    counts = [len(boxes) for boxes in foci]
-    held = holds(np.concatenate(foci)[:, None], points.repeat(counts, axis=0))
-    return np.asarray(np.logical_or.reduceat(held, np.cumsum(counts) - counts))
-
-
-def _nearest_either_way(examined: Flags, offsets: Indices) -> Indices:
-    distance = np.where(examined, np.abs(offsets)[:, None], np.inf)
+def _nearest_either_way(looked: Flags, offsets: Indices) -> Indices:
+    distance = np.where(looked, np.abs(offsets)[:, None], np.inf)
     sides = (offsets <= 0, offsets >= 0)
     return np.array([np.where(side[:, None], distance, np.inf).argmin(axis=0) for side in sides])

@@ -22,6 +22,7 @@ class Page:
     duration_ms: float = 0
     still: bool = True
     coarsely_coded = False
+    wraps = False
 
     @property
     def size(self) -> tuple[int, int]:

@@ -94,7 +94,7 @@ class Layout:
 
 
 class VideoFrame:
-    still = False
+    still = wraps = False
 
     def __init__(self, native: av.VideoFrame, layout: Layout) -> None:
         self.native, self._layout = native, layout

@@ -15,7 +15,6 @@ from anonymizer.analysis.detectors import bundled
 from anonymizer.analysis.detectors.download import RemoteModel
 from anonymizer.analysis.detectors.ensemble import Ensemble
 from anonymizer.analysis.detectors.verdicts import Verdicts
-from anonymizer.core.boxes import centres, holds
 from anonymizer.errors import CalibrationError, DetectorError
 from tests import scenes
 
@@ -68,19 +67,6 @@ def test_tiles_find_what_one_scan_finds(monkeypatch):
     monkeypatch.setattr(bundled, "TILE_PX", 128)
     tiled = bundled.Fine().detect(Picture(rgb), {})
     np.testing.assert_allclose(tiled.xyxy[:2], whole.xyxy[:2], atol=1.5)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_focus_finds_the_face_in_it_as_a_whole_scan_does(seed):
-    rng = np.random.default_rng(seed)
-    nose, side = rng.integers((500, 100), (900, 440)), int(rng.integers(40, 200))
-    rgb = scenes.picture(nose.tolist(), (110, 270), size=(1000, 540), side=side)
-    focus = np.concatenate([nose - side / 4, nose + side / 4])
-    part = Picture(rgb, foci=focus[None])
-    whole, focused = (bundled.Coarse().detect(picture, {}) for picture in (Picture(rgb), part))
-    wanted = whole.xyxy[holds(focus, centres(whole.xyxy))][0]
-    np.testing.assert_allclose(focused.xyxy[holds(focus, centres(focused.xyxy))][0], wanted, atol=2)
-    assert not holds(focused.xyxy, np.array([110, 270])).any()
 
 
 class Everywhere:
