@@ -1,6 +1,7 @@
 """Readers of labelled photos."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from anonymizer.errors import InputError
@@ -19,7 +20,7 @@ def is_fddb(path: Path) -> bool:
 def read_dataset(
     path: Path, folds: Sequence[int], images: Path | None = None, category: str | None = None
 ) -> list[LabelledPhoto]:
-    """Tell the layout from the path. `folds` applies to FDDB, and `category` to COCO and YOLO."""
+    """Tell the layout from the path. `folds` applies to FDDB, and `category` to classes."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if is_fddb(path):
@@ -28,9 +29,9 @@ def read_dataset(
         photos = read_yolo(path, category)
     else:
         listing = min(path.glob("*bbx_gt.txt")) if path.is_dir() else path
-        photos = _read_file(listing, images or listing.parent, category)
-        if not images and photos and not photos[0].path.exists():
-            photos = _read_file(listing, listing.parent / "images", category)
+        photos = _in_playing_order(_read_file(listing, category))
+        root = _root(photos[0].path, listing, images) if photos else Path()
+        photos = [replace(photo, path=root / photo.path) for photo in photos]
     if missing := next((photo.path for photo in photos if not photo.path.is_file()), None):
         raise InputError(f"{path}: it labels {missing}, which is missing; see --images")
     if not any(len(photo.ellipses) for photo in photos):
@@ -38,9 +39,27 @@ def read_dataset(
     return photos
 
 
-def _read_file(listing: Path, images: Path, category: str | None) -> list[LabelledPhoto]:
+def _read_file(listing: Path, category: str | None) -> list[LabelledPhoto]:
+    """Paths are as the file gives them."""
     if suffix_of(listing) == ".json":
-        return read_coco(listing, images, category)
+        return read_coco(listing, category)
     if listing.name.casefold().endswith("bbx_gt.txt"):
-        return read_wider(listing, images)
-    return read_boxes_csv(listing, images)
+        return read_wider(listing, Path())
+    return read_boxes_csv(listing, category)
+
+
+def _root(name: Path, listing: Path, images: Path | None) -> Path:
+    """The folder that names start from. In an export, it is the one that the run was made in."""
+    if images:
+        inside = images.resolve()
+        above = (root for root in inside.parents if (root / name).is_relative_to(inside))
+        roots = [images, *above]
+    else:
+        roots = [listing.parent, listing.parent / "images", Path()]
+    return next((root for root in roots if (root / name).exists()), roots[0])
+
+
+def _in_playing_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
+    """A spreadsheet may have been sorted by any column."""
+    places = {path: n for n, path in enumerate(dict.fromkeys(photo.path for photo in photos))}
+    return sorted(photos, key=lambda photo: (places[photo.path], photo.frame or 0))

@@ -1,9 +1,10 @@
 """COCO's JSON for object detection."""
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from anonymizer.core.boxes import from_xywh
 from anonymizer.errors import InputError
@@ -14,6 +15,7 @@ from calibration.table import read_text
 class _Image(Struct):
     id: int | str
     file_name: str
+    frame: Annotated[int, Meta(ge=0)] | None = None
 
 
 class _Annotation(Struct):
@@ -34,13 +36,15 @@ class _Dataset(Struct):
     categories: list[_Category] = []
 
 
-def read_coco(path: Path, images: Path, category: str | None) -> list[LabelledPhoto]:
+def read_coco(path: Path, category: str | None) -> list[LabelledPhoto]:
     try:
         dataset = msgspec.json.decode(read_text(path), type=_Dataset, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not COCO JSON: {error}") from error
     names = {str(entry.id): entry.name for entry in dataset.categories}
     used = {str(a.category_id): names.get(str(a.category_id), "") for a in dataset.annotations}
+    if set(used.values()) == {"plate"} and "face" in names.values():
+        category = category or "face"  # An export in which no face was found.
     wanted = face_classes(path, used, category)
     faces: dict[str, list[_Annotation]] = {str(image.id): [] for image in dataset.images}
     for annotation in dataset.annotations:
@@ -50,9 +54,10 @@ def read_coco(path: Path, images: Path, category: str | None) -> list[LabelledPh
             faces[str(annotation.image_id)].append(annotation)
     return [
         LabelledPhoto.from_boxes(
-            images / image.file_name.replace("\\", "/"),
+            Path(image.file_name.replace("\\", "/")),
             from_xywh([face.bbox for face in faces[str(image.id)]]),
             [bool(face.iscrowd) for face in faces[str(image.id)]],
+            image.frame,
         )
         for image in dataset.images
     ]

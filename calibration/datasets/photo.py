@@ -16,18 +16,22 @@ class LabelledPhoto:
     """`ellipses` has a row `x, y, width, height, degrees` per face, in upright pixels.
 
     Width and height are full axes, before turning. `doubtful` marks faces that the labellers could
-    not make out: finding one is no error, and nor is missing it.
+    not make out: finding one is no error, and nor is missing it. `frame` counts from 0, in a
+    video or a file of several pages.
     """
 
     path: Path
     ellipses: Floats
     doubtful: NDArray[np.bool_]
+    frame: int | None = None
 
     @classmethod
-    def from_boxes(cls, path: Path, xyxy: ArrayLike, doubtful: ArrayLike = False) -> Self:
+    def from_boxes(
+        cls, path: Path, xyxy: ArrayLike, doubtful: ArrayLike = False, frame: int | None = None
+    ) -> Self:
         boxes = np.asarray(xyxy, float).reshape(-1, 4)
         ellipses = np.column_stack([centres(boxes), extents(boxes), np.zeros(len(boxes))])
-        return cls(path, ellipses, np.broadcast_to(np.asarray(doubtful, bool), len(boxes)))
+        return cls(path, ellipses, np.broadcast_to(np.asarray(doubtful, bool), len(boxes)), frame)
 
     @property
     def xyxy(self) -> Floats:

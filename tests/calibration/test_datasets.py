@@ -6,6 +6,8 @@ from PIL import Image
 
 from anonymizer.errors import InputError
 from calibration.datasets import read_dataset
+from calibration.datasets.pictures import loadable
+from tests import scenes
 
 BOX = [10.5, 20, 50.5, 80]
 COCO = {
@@ -77,6 +79,12 @@ def test_numbers_are_read_however_they_are_grouped(read, spelling):
         ("boxes.csv", "image,x1,y1,x2,y2\nc.jpg,1,2,30,40\n", "c.jpg, which is missing"),
         ("boxes.csv", "image,x1,y1,x2,y2\n\udce9.jpg,1,2,30,40\n", "save it as UTF-8"),
         ("coco.json", json.dumps(COCO).replace("Face", "head"), "--category"),
+        ("boxes.csv", "file,frame,x1,y1,x2,y2\na.jpg,1.5,1,2,30,40\n", "frames are whole"),
+        (
+            "boxes.csv",
+            "file,kind,x1,y1,x2,y2\na.jpg,face,1,2,9,9\na.jpg,no,1,2,9,9",
+            "kind is 'no'",
+        ),
         ("coco.json", "[]", "not COCO JSON"),
         ("labels/a.txt", "0 30 50 40 60\n", "a.txt, line 1"),
         ("bbx_gt.txt", "a.jpg\n2\n1 2 3 4 0 0 0 0 0 0\n", "line 1"),
@@ -85,3 +93,38 @@ def test_numbers_are_read_however_they_are_grouped(read, spelling):
 def test_bad_labels_are_refused_with_their_place_and_cause(read, name, text, cause):
     with pytest.raises(InputError, match=cause):
         read(name, text)
+
+
+def test_a_videos_labels_meet_their_frames_in_whatever_order_they_are_listed(tmp_path):
+    video = scenes.write_video(tmp_path / "in.mp4")
+    (labels := tmp_path / "labels.csv").write_text(
+        "file,frame,kind,x1,y1,x2,y2\n"
+        "in.mp4,7,face,1,2,30,40\nin.mp4,2,Face,5,6,30,40\nin.mp4,4,face,,,,\n"
+        "in.mp4,7,plate,50,50,90,60\n./in.mp4,7,,9,9,20,20\n"
+    )
+    photos = read_dataset(labels, [8])
+    assert [(photo.frame, len(photo.xyxy)) for photo in photos] == [(2, 1), (4, 0), (7, 2)]
+    frames = scenes.read_video(video)
+    for item in loadable(photos + photos):
+        likeness = [scenes.psnr(item.load()[1], frame) for frame in frames]
+        assert np.argmax(likeness) == item.photo.frame
+    assert read_dataset(labels, [8], category="plates")[2].xyxy[0].tolist() == [50, 50, 90, 60]
+
+
+@pytest.mark.parametrize(("frame", "cause"), [("8", "ends before"), ("", "must name a frame")])
+def test_a_label_without_a_frame_to_lie_on_is_refused(clip, frame, cause):
+    (labels := clip.with_name("a.csv")).write_text(
+        f"file,frame,x1,y1,x2,y2\nin.mp4,{frame},1,2,9,9"
+    )
+    with pytest.raises(InputError, match=cause):
+        list(loadable(read_dataset(labels, [8])))
+
+
+@pytest.mark.parametrize("images", [None, "card", "card/monday"])
+def test_names_may_start_from_where_the_export_was_made(tmp_path, monkeypatch, images):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("card/monday", "labels"):
+        (tmp_path / folder).mkdir(parents=True)
+    Image.new("RGB", (20, 10)).save(photo := tmp_path / "card/monday/a.jpg")
+    (labels := tmp_path / "labels/a.csv").write_text("file,x1,y1,x2,y2\ncard/monday/a.jpg,1,2,9,9")
+    assert read_dataset(labels, [8], images and tmp_path / images)[0].path.samefile(photo)
