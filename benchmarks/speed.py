@@ -14,7 +14,7 @@ import numpy as np
 import typer
 
 from anonymizer.plan.storage import Plan
-from anonymizer.render.shape import FEATHER
+from anonymizer.render.shapes import FEATHER
 from calibration.exposure import painted
 
 PYTHON = shlex.quote(sys.executable)

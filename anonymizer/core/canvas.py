@@ -1,6 +1,7 @@
 """A frame's own samples, ready to be painted in whatever format they are stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +51,10 @@ class Coding:
         spans = (peak,) * 3 if full_range else (219 * unit, 224 * unit, 224 * unit)
         offset = (0 if full_range else 16 * unit, 128 * unit, 128 * unit)
         return cls._inverting(np.column_stack([luma, blue, red]) * spans, offset, peak)
+
+    @cached_property
+    def black(self) -> Floats:
+        return self.from_rgb(np.zeros(3)).astype(np.float32)
 
     def from_rgb(self, rgb: Floats) -> Floats:
         return np.asarray((rgb @ self.forward + self.offset).clip(0, self.peak))

@@ -30,9 +30,12 @@ def render(
     analysed: Iterable[tuple[AnyFrame, Regions]], policy: Policy
 ) -> Iterator[tuple[AnyFrame, Decided]]:
     """Every frame in order, covered in place."""
-    painter = Painter(policy.style, policy.rgb) if policy.style else None
+    painter, shot = None, None
     for frame, regions in analysed:
         decided = policy.decision(regions)
-        if painter and len(decided.masks):
+        if policy.style and regions.moment.shot != shot:
+            # No colour, and no fading mask, is carried over a cut.
+            painter, shot = Painter(policy.style, policy.rgb), regions.moment.shot
+        if painter and (len(decided.masks) or painter.is_fading):
             painter.cover(frame.canvas(), decided.masks, regions.moment.time_s)
         yield frame, decided

@@ -1,0 +1,109 @@
+"""What is painted over a mask: its surroundings drawn inwards, under a dome of one colour.
+
+Pixels outside the masks are published anyway, so the fill uses them freely. The cells under a mask
+are read in one place, `Fill.colours`. Arrays are `(masks, channels, cells)`, in stored values.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from anonymizer.core.boxes import Floats, areas
+from anonymizer.core.canvas import Canvas
+from anonymizer.core.masks import Shape
+from anonymizer.render.cells import CELLS, Overlaps, cell_means
+from anonymizer.render.layout import Layout
+
+SPREADS = ((0.9, 1.0), (1.8, 0.1), (4.0, 0.01))  # Gaussians: the width in cells, and the weight.
+# In squared reach, which is 0 at a mask's centre and 1 at its rim.
+UNSEEN_UP_TO, SEEN_FROM = 1.001, 1.2  # A cell that a moving mask sets free must not pop.
+MEASURED_UP_TO = 1.3
+DOME_TOP, DOME_FOOT = 0.0, 1.8  # As in a true blur, the rim is still over a third face.
+PEERS = 0.15, 0.7  # Ratios of area, between which a dome comes to show on a larger mask.
+SHADING = 0.25  # A head is brighter in its middle than at its hair and its sides.
+ALIKE_WITHIN = 0.03  # Of the range: a tone this near its surroundings differs only by rounding.
+DISTINCT_FROM = 0.1
+NO_COLOUR = 0.5  # The grey of a plate or a zone with nothing around it.
+TRACE = 1e-6  # Keeps a ratio defined where there is nothing to weigh.
+
+
+class Fill:
+    """Only ellipses have domes: a plate or a zone gives away nothing at all."""
+
+    def __init__(self, canvas: Canvas, layout: Layout, opacity: Floats) -> None:
+        """An `opacity` under 1 marks a mask that has ended, and hides nothing."""
+        self._coding, self._areas = canvas.coding, areas(layout.windows)
+        self._cells = np.concatenate([cell_means(plane, layout) for plane in canvas.planes], axis=1)
+        self._overlaps = overlaps = Overlaps.of(layout)
+        domed = layout.masks.shape == Shape.ELLIPSE
+        self._strength = opacity * domed
+
+        rise = _ramp(overlaps.reach, DOME_FOOT, DOME_TOP)
+        self._domes = rise * rise * (3 - 2 * rise)
+        clear = _ramp(overlaps.nearest, UNSEEN_UP_TO, SEEN_FROM)
+        clear = np.maximum(clear, 1 - opacity[overlaps.mask, None], dtype=np.float32)
+        self._seen = overlaps.by_window(np.minimum, clear)
+        weights = _ramp(overlaps.reach[overlaps.own], MEASURED_UP_TO, 0)
+        if not domed.all():
+            weights *= overlaps.by_window(np.minimum, np.maximum(clear, domed[overlaps.mask, None]))
+            weights *= domed[:, None]
+        if canvas.alpha is not None:
+            # The colour of a transparent pixel is arbitrary.
+            solid = np.square(cell_means(canvas.alpha, layout)[:, 0] / self._coding.peak)
+            self._seen, weights = self._seen * solid, weights * (solid + 100 * TRACE)
+        self._weights = (weights / (weights.sum(axis=1, keepdims=True) + TRACE))[:, :, None]
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def colours(self) -> Floats:
+        """The mean RGB under each mask, weighted towards its middle."""
+        rgb = self._coding.to_rgb((self._cells @ self._weights)[..., 0])
+        return np.where(self._weights.any(axis=1), rgb, NO_COLOUR)
+
+    def fields(self, rgb: Floats, heights: Floats) -> Floats:
+        """`(masks, rows, columns, channels)`, whose `colours` are near `rgb` under full domes."""
+        coding, seen = self._coding, self._seen[:, None]
+        tones = coding.from_rgb(rgb).astype(np.float32)[..., None]
+        spread = np.concatenate([self._cells * seen, seen], axis=1) @ _spreading()
+        around = (spread[:, :-1] + TRACE * tones) / (spread[:, -1:] + TRACE)
+
+        gap = tones - around @ self._weights
+        contrast = np.abs(gap).max(axis=1, keepdims=True) / coding.peak
+        tones -= gap * np.exp(-np.square(contrast / ALIKE_WITHIN))
+
+        # The surroundings show through a dome's flanks, so its top makes up for them.
+        flanks = self._weights * (1 - self._domes[self._overlaps.own, :, None])
+        mean_height = 1 - flanks.sum(axis=1, keepdims=True)
+        tops = tones + (tones - around) @ flanks / np.maximum(mean_height, 0.5)
+        tops = coding.from_rgb(coding.to_rgb(tops[..., 0])).astype(np.float32)[..., None]
+
+        height, colour = self._merged(tops, heights * self._strength)
+        shading = SHADING * np.minimum(contrast / DISTINCT_FROM, 1) * (height - mean_height)
+        colour += (colour - coding.black[:, None]) * shading
+        fields = (around + height * (colour - around)).clip(0, coding.peak)
+        return np.asarray(fields.swapaxes(1, 2).reshape(len(fields), CELLS, CELLS, -1))
+
+    def _merged(self, tops: Floats, heights: Floats) -> tuple[Floats, Floats]:
+        """The height and colour of all domes as one. A small mask leaves no blot on a large one."""
+        overlaps, mask = self._overlaps, self._overlaps.mask
+        share = heights[mask] * _ramp(self._areas[mask] / self._areas[overlaps.window], *PEERS)
+        domes = np.multiply(self._domes, share[:, None], dtype=np.float32)[:, None]
+        total = overlaps.by_window(np.add, domes) + TRACE
+        colour = overlaps.by_window(np.add, domes * tops[mask]) / total
+        # Near the highest dome, but with no crease where two meet.
+        height = np.sqrt(np.sqrt(overlaps.by_window(np.add, np.square(np.square(domes)))))
+        return np.minimum(height, 1), colour
+
+
+def _ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
+    return np.minimum(np.maximum((values - zero_at) * (1 / (one_at - zero_at)), 0), 1)
+
+
+@cache
+def _spreading() -> Floats:
+    """`(cells, cells)`: how much each counts at each other. Wide tails reach a hole's middle."""
+    places = np.indices((CELLS, CELLS)).reshape(2, -1)
+    squared = np.square(places[:, None] - places[:, :, None]).sum(axis=0)
+    bells = [weight / width**2 * np.exp(-squared / (2 * width**2)) for width, weight in SPREADS]
+    return np.asarray(np.sum(bells, axis=0), np.float32)

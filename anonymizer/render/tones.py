@@ -1,0 +1,41 @@
+"""One rounded colour per mask: all that a cover keeps of a face."""
+
+import numpy as np
+
+from anonymizer.core.boxes import Floats
+from anonymizer.core.canvas import BT601, Coding
+from anonymizer.core.columns import Integers
+
+# Luma, blue and red differences in 0..255, and the dome's height. Greys stay grey.
+STEPS = np.array([6, 3, 3, 0.25])
+HELD_WITHIN = 0.75  # Steps. Plain rounding would flicker between two levels.
+EASING_S = 0.15
+NO_DOME_UP_TO, FULL_DOME_FROM = 0.1, 0.5  # Chances that there is something to hide.
+_YUV = Coding.yuv(8, full_range=True, matrix=BT601)
+
+
+class Tones:
+    """Holds each track's levels until it strays from them, and then glides to the new ones.
+
+    A colour that followed a sliding mask exactly would tell of the pixels that enter and leave it.
+    """
+
+    def __init__(self) -> None:
+        self._rows: dict[int, int] = {}
+        self._held = self._shown = np.empty((0, len(STEPS)))
+
+    def step(
+        self, keys: Integers, rgb: Floats, chance: Floats, elapsed_s: float
+    ) -> tuple[Floats, Floats]:
+        """The colours in 0..1, and the heights of the domes. Absent tracks are forgotten."""
+        height = ((chance - NO_DOME_UP_TO) / (FULL_DOME_FROM - NO_DOME_UP_TO)).clip(0, 1)
+        measured = np.column_stack([rgb @ _YUV.forward, height]) / STEPS
+        fresh, tracks = measured.round(), keys.tolist()
+        rows = [self._rows.get(key, len(self._held) + row) for row, key in enumerate(tracks)]
+        held, shown = (np.concatenate([past, fresh])[rows] for past in (self._held, self._shown))
+        self._held = np.where(np.abs(measured - held) > HELD_WITHIN, fresh, held)
+        # Never more than a step behind, so that a flash or a cut leaves no stale colour.
+        self._shown = self._held + (shown - self._held).clip(-1, 1) * np.exp(-elapsed_s / EASING_S)
+        self._rows = {key: row for row, key in enumerate(tracks)}
+        values = self._shown * STEPS
+        return (values[:, :3] @ _YUV.backward).clip(0, 1), values[:, 3]
