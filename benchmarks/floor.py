@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import typer
+from anonymizer.run.pipeline import QUEUE_DEPTH
 
 from anonymizer.core.threads import in_background, usable_cores
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.video.sink import VideoSink
 from anonymizer.media.video.source import VideoSource
-from anonymizer.run.pipeline import QUEUE_DEPTH
 from anonymizer.settings import Settings
 
 

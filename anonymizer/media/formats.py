@@ -89,10 +89,20 @@ PHOTO_FORMATS = {
     ".pnm": "PPM",
     ".tga": "TGA",
 }
+# TIFF files by their first bytes, in which only a small preview is an ordinary picture.
+CAMERA_RAW = frozenset(
+    f".{ending}"
+    for ending in "3fr arw cr2 dcr dng erf fff gpr iiq kdc mef mos nef nrw pef sr2 srf srw".split()  # noqa: SIM905
+)
 
 
 def suffix_of(name: str | Path) -> str:
     return Path(name).suffix.lower()
+
+
+def photo_ending(kind: str) -> str:
+    """The usual ending of one of Pillow's formats."""
+    return next(ending for ending, named in PHOTO_FORMATS.items() if named == kind)
 
 
 def is_writable(name: str | Path) -> bool:

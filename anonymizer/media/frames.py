@@ -4,6 +4,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from anonymizer.core.frame import Frame
+from anonymizer.media.content import is_photo
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.photo import reader as photo
 from anonymizer.media.video.frame import Layout
@@ -12,7 +13,7 @@ from anonymizer.media.video.source import VideoSource
 
 def open_frames(path: Path, *, salvage: bool, from_s: float = 0) -> Generator[Frame, None, None]:
     """A photo's pages or a video's frames. `from_s` seeks to a key frame at or before that time."""
-    if photo.is_photo(path):
+    if is_photo(path):
         yield from photo.Photo.read(photo.read_bytes(path), str(path), salvage=salvage).pages
         return
     with VideoSource(path, Inventory(), salvage=salvage, keep_sound=False) as source:

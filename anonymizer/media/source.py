@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from anonymizer.core.frame import Frame
+from anonymizer.media.content import is_photo
 from anonymizer.media.formats import PHOTO_FORMATS, STANDARD_STREAM, suffix_of
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.photo.reader import is_photo
 from anonymizer.media.photo.source import PhotoSource
 from anonymizer.settings import Settings
 

@@ -9,9 +9,9 @@ from threading import Lock
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.frame import Frame
 from anonymizer.errors import InputError
+from anonymizer.media.content import is_photo
 from anonymizer.media.frames import open_frames
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.photo import reader as photo
 from anonymizer.media.video.source import VideoSource
 
 CACHE_BYTES = 200_000_000
@@ -30,7 +30,7 @@ class Footage:
         self._frames: Iterator[tuple[int, Frame]] = iter(())
         self._next = len(times_ms)
         self._start_s, self._seekable = 0.0, False
-        if not photo.is_photo(path):
+        if not is_photo(path):
             with VideoSource(path, Inventory(), salvage=True, keep_sound=False) as source:
                 self._start_s = next(source.frames()).time
                 # Where timestamps had to be mended, the file's own do not identify a frame.

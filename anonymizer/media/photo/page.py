@@ -1,6 +1,8 @@
 """One picture of a photo file, as an array in its own depth and channels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -21,6 +23,11 @@ class Page:
     time_s: float = 0
     duration_ms: float = 0
     still: bool = True
+    wraps: bool = False
+    bits: int = 8
+    """The depth in the file. Deeper samples than 8 bits are scaled to span 16."""
+    premultiplied: bool = False
+    """How the file stores colours. In `samples` they are never multiplied by alpha."""
     coarsely_coded = False
     wraps = False
 
@@ -29,29 +36,37 @@ class Page:
         return self.samples.shape[1], self.samples.shape[0]
 
     @property
-    def _colours(self) -> int:
-        return self.samples.shape[2] - self.mode.endswith("A")
+    def has_alpha(self) -> bool:
+        return self.mode.endswith("A")
 
     @property
+    def is_see_through(self) -> bool:
+        return self.has_alpha and bool(self.samples[..., -1].min() < self._peak)
+
+    @cached_property
     def _peak(self) -> float:
-        # Deep samples often use only part of their range, as those of 12-bit cameras do.
         if self.samples.dtype == np.uint8:
             return 255
-        return 65535 if self.mode in ("LA", "RGB", "RGBA") else float(self.samples.max()) or 1
+        if self.samples.dtype != np.uint16:
+            return float(self.samples.max(initial=0, where=np.isfinite(self.samples))) or 1
+        # Deep samples often use only the low part of their range, as those of 12-bit cameras do.
+        used = int(self.samples.max()).bit_length()
+        return (
+            65535 if used > 14 or self.has_alpha or self.mode == "CMYK" else 2 ** max(used, 8) - 1
+        )
 
     def eight_bit(self) -> Samples:
         if self.samples.dtype == np.uint8:
             return self.samples
         return np.atleast_3d(cv2.convertScaleAbs(self.samples, alpha=255 / self._peak))
 
-    def rgb(self) -> Pixels:
-        samples = self.eight_bit()
-        return samples if self.mode == "RGB" else np.asarray(self.image(samples).convert("RGB"))
+    def converted(self, mode: str) -> Self:
+        """With 8 bits a sample, in another mode or in its own."""
+        image = as_image(self.eight_bit(), self.mode).convert(mode)
+        return replace(self, samples=np.atleast_3d(np.asarray(image)), mode=mode)
 
-    def image(self, samples: Samples) -> Image.Image:
-        if self.mode == "CMYK":
-            return Image.frombytes("CMYK", self.size, samples.tobytes())
-        return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+    def rgb(self) -> Pixels:
+        return self.eight_bit() if self.mode == "RGB" else self.converted("RGB").samples
 
     def grey(self) -> Pixels:
         greys = [picture.grey for picture in self.pictures()]
@@ -59,8 +74,8 @@ class Page:
 
     def pictures(self) -> list[Picture]:
         views = [self.rgb()]
-        if self.mode.endswith("A") and (alpha := self.eight_bit()[..., -1]).min() < 255:
-            opacity = alpha / np.float32(255)
+        if self.is_see_through:
+            opacity = self.eight_bit()[..., -1] / np.float32(255)
             backdrop = np.full_like(views[0], 255 if views[0].mean() < 200 else 0)
             views.append(cv2.blendLinear(views[0], backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
         return [
@@ -68,9 +83,23 @@ class Page:
         ]
 
     def canvas(self) -> Canvas:
-        colours, peak = self._colours, self._peak
-        coding = (
-            Coding.cmyk() if colours == 4 else (Coding.rgb if colours == 3 else Coding.grey)(peak)
-        )
-        alpha = self.samples[..., colours:] if self.mode.endswith("A") else None
+        colours, peak = self.samples.shape[2] - self.has_alpha, self._peak
+        if self.mode == "CMYK":
+            ink, scale = Coding.cmyk(), peak / 255
+            coding = Coding(ink.forward * scale, ink.offset * scale, ink.backward / scale, peak)
+        else:
+            coding = (Coding.rgb if colours == 3 else Coding.grey)(peak)
+        alpha = self.samples[..., colours:] if self.has_alpha else None
         return Canvas([self.samples[..., :colours]], coding, *self.size, alpha)
+
+
+def as_image(samples: Samples, mode: str = "") -> Image.Image:
+    """`mode` tells CMYK from RGBA. The shape tells the rest."""
+    if mode == "CMYK":
+        return Image.frombytes("CMYK", samples.shape[1::-1], samples.tobytes())
+    return Image.fromarray(squeezed(samples))
+
+
+def squeezed(samples: Samples) -> Samples:
+    """Codecs want a grey picture without an axis of channels."""
+    return np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples)

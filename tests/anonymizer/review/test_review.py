@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from anonymizer.review.command import open_session, serving
 from playwright.sync_api import expect, sync_playwright
 
 from anonymizer.core.boxes import centres
 from anonymizer.plan.storage import Plan
-from anonymizer.review.command import open_session, serving
 from anonymizer.review.edits import DrawFace
 from anonymizer.review.footage import Footage
 from tests import scenes

@@ -3,40 +3,24 @@ import zlib
 
 import cv2
 import numpy as np
-import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, ImageSequence, PngImagePlugin
 
-from anonymizer import anonymize
 from anonymizer.errors import InputError, OutputError
+from anonymizer.media.source import open_source
+from anonymizer.settings import Settings
 from tests import scenes
-
-pillow_heif.register_heif_opener()
-
-RGB, NOSE = scenes.walk(1)[0], scenes.nose_at(0)
-PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-SECRET = "somewhere-private"
-
-
-def run(source, name=None, **options):
-    target = source.with_name(name or f"out{source.suffix}")
-    anonymize(source, target, **options)
-    return target
-
-
-def saved(path, image=None, **options):
-    (image or Image.fromarray(RGB)).save(path, **options)
-    return path
-
-
-def shown(path):
-    with Image.open(path) as image:
-        return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
-
-
-def assert_only_the_face_changed(source, output):
-    assert scenes.is_hidden(shown(output), NOSE)
-    assert scenes.psnr(shown(output)[:, 150:], shown(source)[:, 150:]) > 36
+from tests.anonymizer.media.photo.pictures import (
+    NOSE,
+    PROFILE,
+    RGB,
+    SECRET,
+    account,
+    assert_only_the_face_changed,
+    run,
+    saved,
+    shown,
+)
 
 
 @pytest.mark.parametrize(
@@ -186,3 +170,71 @@ def test_a_pngs_gamma_is_kept_and_its_text_is_not(tmp_path):
     chunks.add_text("Author", SECRET)
     with Image.open(run(saved(tmp_path / "in.png", pnginfo=chunks))) as output:
         assert (output.info["gamma"], output.text) == (0.5, {})
+
+
+JPEG_KINDS = [{}, {"progressive": True}, {"restart_marker_rows": 1}]
+
+
+@pytest.mark.parametrize("options", JPEG_KINDS)
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(tmp_path, options):
+    whole, source = saved(tmp_path / "whole.jpg", **options), tmp_path / "in.jpg"
+    source.write_bytes(whole.read_bytes()[:-2])
+    output, report = account(source)
+    assert_only_the_face_changed(whole, output)
+    assert not report.warnings + report.removed
+
+
+@pytest.mark.parametrize(
+    ("options", "cut_at"), list(zip(JPEG_KINDS, [None, b"\xff\xc4", b"\xff\xd0"], strict=True))
+)
+def test_a_jpeg_that_lacks_any_more_is_not(tmp_path, options, cut_at):
+    data = (source := saved(tmp_path / "in.jpg", **options)).read_bytes()
+    source.write_bytes(data[: data.rindex(cut_at) if cut_at else -40])
+    with pytest.raises(InputError, match="truncated"):
+        run(source)
+    assert "cut short" in account(source, salvage=True)[1].warnings[0]
+
+
+def test_a_misnamed_photo_loses_nothing_to_its_name(tmp_path):
+    see_through = Image.fromarray(np.dstack([RGB, np.full(RGB.shape[:2], 200, np.uint8)]))
+    plain = saved(tmp_path / "plain.jpg", format="PNG")
+    with (
+        Image.open(run(saved(tmp_path / "in.jpg", see_through, format="PNG"))) as kept,
+        Image.open(run(plain, "other.jpg")) as converted,
+    ):
+        assert (kept.format, kept.mode, converted.format) == ("PNG", "RGBA", "JPEG")
+
+
+def test_a_raw_files_preview_is_not_taken_for_the_photo(tmp_path):
+    source = saved(tmp_path / "in.tif", tiffinfo={ExifTags.Base.DNGVersion: b"\1\4\0\0"})
+    with pytest.raises(InputError, match="camera raw"):
+        run(source)
+
+
+def test_an_avifs_crop_is_applied(tmp_path):
+    data = bytearray(saved(tmp_path / "in.avif", icc_profile=PROFILE).read_bytes())
+    listing = data.index(b"ipma") + 15
+    data[listing + 3 : listing + 5] = (
+        data[listing + 4],
+        data[listing + 3] | 0x80,
+    )  # Last, and vital.
+    start = data.index(b"colrprof")  # A box that is large enough to be made into another.
+    aperture = b"clap" + struct.pack(">8i", 200, 1, 140, 1, -28, 1, -10, 1)
+    (tmp_path / "in.avif").write_bytes(data[:start] + aperture + data[start + len(aperture) :])
+    result = shown(run(tmp_path / "in.avif", "out.png"))
+    assert scenes.psnr(result[:, 150:], RGB[:140, 150:200]) > 30
+
+
+def test_a_photo_is_parsed_once(portrait, monkeypatch):
+    opened, real = [], Image.open
+    monkeypatch.setattr(Image, "open", lambda *a, **k: opened.append(a) or real(*a, **k))
+    open_source(portrait, Settings()).close()
+    assert len(opened) == 1
+
+
+def test_a_full_standard_output_is_named_in_one_line(portrait, start):
+    with open("/dev/full", "wb") as full:
+        process = start(portrait, "-o", "-", stdout=full)
+        (line,) = process.communicate()[1].decode().splitlines()
+    assert "standard output: cannot be written: No space" in line
+    assert process.returncode == 1
