@@ -15,7 +15,7 @@ from anonymizer.analysis.tracking.motion import Motion, Thumbnail
 from anonymizer.core.boxes import Floats, Pixels, from_xywh
 
 SPOT_PX = 14  # Differences are averaged over a square that fits within a small face.
-SURPRISING = 0.25  # A spot's mean difference, as a share of its contrast plus `NOISE`.
+SURPRISING = 0.22  # A spot's mean difference, as a share of its contrast plus `NOISE`.
 NOISE = 20  # Grey levels of a thumbnail.
 REACH_PX = 12  # How far a face's centre may be from the spot that gives it away.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
