@@ -29,7 +29,6 @@ class Page:
     premultiplied: bool = False
     """How the file stores colours. In `samples` they are never multiplied by alpha."""
     coarsely_coded = False
-    wraps = False
 
     @property
     def size(self) -> tuple[int, int]:
