@@ -10,7 +10,16 @@ from anonymizer.core.boxes import Flags, Floats, around, centres, extents, iou
 from anonymizer.core.masks import Masks, Shape
 from anonymizer.core.places import Zone
 from anonymizer.core.regions import Moment, Regions
-from anonymizer.plan.edits import NO_EDITS, Drawing, Edits, KeepVisible, Verdict
+from anonymizer.plan.edits import (
+    NO_EDITS,
+    Correction,
+    Drawing,
+    Edits,
+    of_kind,
+    tracks_judged,
+    visible_persons,
+)
+from anonymizer.plan.recording import MOST_BOX_SIDES
 from anonymizer.targets.catalogue import TARGETS
 
 MISTAKABLE_IOU = 0.3  # Of masks. A visible face this close to a covered one is covered too.
@@ -33,7 +42,10 @@ class Decided:
 
 
 class Decision:
-    """Applies a cost ratio, a mask scale, an operator's edits and zones. It keeps no state."""
+    """Applies a cost ratio, a mask scale, an operator's edits and zones. It keeps no state.
+
+    Without edits and zones, it takes a table of many frames' regions as well as one frame's.
+    """
 
     def __init__(
         self,
@@ -43,11 +55,12 @@ class Decision:
         zones: Sequence[Zone] = (),
     ) -> None:
         self.cost_ratio, self._mask_scale, self._zones = cost_ratio, mask_scale, zones
-        verdicts = [edit for edit in edits.values() if isinstance(edit, Verdict)]
-        self._accepted = [edit.track for edit in verdicts if edit.verdict == "cover"]
-        self._false = [edit.track for edit in verdicts if edit.verdict == "false"]
-        self._visible = [edit.person for edit in edits.values() if isinstance(edit, KeepVisible)]
-        self._drawings = [edit for edit in edits.values() if isinstance(edit, Drawing)]
+        self._accepted = np.array(tracks_judged(edits, "cover", "someone-else"))
+        self._strangers = np.array(tracks_judged(edits, "someone-else"))
+        self._false = np.array(tracks_judged(edits, "false"))
+        self._visible = np.array(visible_persons(edits))
+        self._corrections = {edit.person: edit for edit in of_kind(edits, Correction)}
+        self._drawings = of_kind(edits, Drawing)
 
     def __call__(self, regions: Regions) -> Decided:
         staked = staked_evidence(regions)
@@ -55,6 +68,9 @@ class Decision:
         covered = self._covered(regions, staked, outlines)
         # Scaled only now, so that a wider mask does not count as meeting a visible face.
         outlines = around(centres(outlines), extents(outlines) * self._mask_scale)
+        for row, correction in self._corrected(regions):
+            nudge = correction.nudge_on(regions.moment.frame)
+            outlines[row] = nudged(outlines[row], nudge, regions.moment.size)
         masks = Masks.of(
             outlines[covered], shapes[covered], regions.track[covered], regions.chance[covered]
         )
@@ -64,17 +80,22 @@ class Decision:
 
     def _covered(self, regions: Regions, staked: Floats, outlines: Floats) -> Flags:
         covered = should_cover(staked, self.cost_ratio)
-        if self._false:
+        if len(self._false):
             covered &= ~np.isin(regions.track, self._false)
-        if self._accepted:
+        if len(self._accepted):
             covered |= np.isin(regions.track, self._accepted)
-        if self._visible:
-            spared = np.isin(regions.person, self._visible) & ~np.isin(
-                regions.track, self._accepted
-            )
+        for row, correction in self._corrected(regions):
+            covered[row] &= correction.shows_on(regions.moment.frame)
+        if len(self._visible):
+            spared = np.isin(regions.person, self._visible)
+            spared &= ~np.isin(regions.track, self._strangers)
             overlap = iou(outlines, outlines[covered & ~spared]).max(axis=1, initial=0)
             covered &= ~spared | (overlap > MISTAKABLE_IOU)
         return covered
+
+    def _corrected(self, regions: Regions) -> list[tuple[int, Correction]]:
+        persons = regions.person.tolist() if self._corrections else []
+        return [(n, self._corrections[p]) for n, p in enumerate(persons) if p in self._corrections]
 
     def _added(self, moment: Moment) -> list[Masks]:
         drawn = [
@@ -88,6 +109,12 @@ class Decision:
             if zone.overlaps(moment.time_s, moment.until_s)
         ]
         return drawn + zoned
+
+
+def nudged(xyxy: Floats, nudge: Floats, picture_size: tuple[int, int]) -> Floats:
+    """However a mask is stretched, it stays small enough to paint."""
+    extent = (extents(xyxy) * nudge[..., 2:]).clip(1, MOST_BOX_SIDES * max(picture_size))
+    return around(centres(xyxy) + nudge[..., :2], extent)
 
 
 def staked_evidence(regions: Regions) -> Floats:

@@ -1,22 +1,38 @@
 """Finds the moments at which a face is most likely to have been left exposed."""
 
 import heapq
-import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 from anonymizer.analysis.evidence.mass import should_cover
-from anonymizer.core.boxes import Flags, centres, containing, ellipse_reach, extents, paired_iou
+from anonymizer.core.boxes import (
+    Flags,
+    Floats,
+    Indices,
+    centres,
+    containing,
+    ellipse_reach,
+    extents,
+    paired_iou,
+    sizes,
+)
+from anonymizer.core.columns import Columns, Integers
+from anonymizer.core.regions import Moment
 from anonymizer.plan.decision import Decided
+from anonymizer.plan.edits import Dismissal, Edits, of_kind, tracks_judged, visible_persons
+from anonymizer.plan.spans import peaks_of, starts_of
 
 Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
+Outcome = Literal["open", "covered", "dismissed"]
 
 PER_SHOT, MOST = 5, 200
 SHOT_S = 10.0  # A longer shot gets its share of doubts again every this many seconds.
-STEP_S = 0.09  # Doubts are timed no more finely than this, as evidence changes no faster.
+STEP_MS = 100  # Doubts are timed no more finely than this, as evidence changes no faster.
 NEAR = 4.0  # Evidence further below the decision than this is no doubt.
 CLASH = 0.5  # Conflict from which the sources count as disagreeing.
 SURE, GAP_S = 2.0, 0.2
@@ -24,6 +40,7 @@ RECOGNISABLE_MASK_PX, PLAIN_MASK_PX = 30, 150
 SAME_PLACE_IOU = 0.3
 MIDDLE_CORNERS = 0.17 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # Shares of a mask.
 GAP_PRIORITY, LOST_PRIORITY = 0.25, 0.4
+FRAME_PITCH_PX = 2.0**26  # Frames laid side by side this far apart share no box.
 
 
 class Doubt(Struct, frozen=True):
@@ -36,117 +53,169 @@ class Doubt(Struct, frozen=True):
     frame: int
     track: int
     mask: tuple[int, int, int, int]
+    person: int = 0
+    frames: tuple[int, int] = (0, 0)
+    """The first and the last."""
 
 
-@dataclass
-class _Span:
-    """A stretch of one track that is all in one state."""
+@dataclass(frozen=True)
+class _Rows(Columns):
+    """Regions of several frames. `covered` goes by the evidence alone."""
 
-    state: Literal["uncovered", "bridged", "covered"]
-    start_s: float
-    end_s: float
-    frame: int
-    mask: list[int]
-    peak: float = -math.inf
-    conflict: float = 0
-    was_sure: bool = False
+    frame: Indices
+    time_s: Floats
+    track: Integers
+    person: Integers
+    mask: Floats
+    staked: Floats
+    conflict: Floats
+    seen: Flags
+    covered: Flags
 
 
 class DoubtFinder:
-    """Call `step` for each frame, then `flush`. Only the best doubts are kept in memory."""
+    """Call `step` for each frame, or `extend` for many, then `flush`.
+
+    Edits have no say, so that the list stays the same while an operator works through it.
+    """
 
     def __init__(self, cost_ratio: float) -> None:
         self._cost_ratio = cost_ratio
-        self._spans: dict[int, _Span] = {}
-        self._in_shot: list[Doubt] = []
+        self._waiting: list[_Rows] = []
         self._best: list[Doubt] = []
-        self._shot = 0
-        self._shot_began_s, self._stepped_s = 0.0, -math.inf
+        self._sure_tracks = np.empty(0, np.int32)
+        self._shot_began, self._window = Moment((0, 0), shot=-1), 0
 
     def step(self, decided: Decided) -> None:
-        regions, moment = decided.regions, decided.regions.moment
-        time_s, size = moment.time_s, moment.size
-        if moment.shot != self._shot:
-            self._end_shot(time_s)
-        elif time_s < self._stepped_s + STEP_S:
-            return
-        elif time_s - self._shot_began_s > SHOT_S:
-            self._choose(time_s)
-        self._shot, self._stepped_s = moment.shot, time_s
-        near = should_cover(decided.staked + NEAR, self._cost_ratio) & ~under_other_masks(decided)
-        masks = decided.outlines.round().astype(int)
-        covered = decided.covered | should_cover(decided.staked, self._cost_ratio)
-        every = regions.track, masks, decided.staked, regions.conflict, regions.seen, covered
-        columns = [column[near] for column in every]
-        spans = {}
-        for track, mask, evidence, conflict, seen, hidden in zip(
-            *(c.tolist() for c in columns), strict=True
-        ):
-            state = "uncovered" if not hidden else "covered" if seen else "bridged"
-            span = self._spans.pop(track, None)
-            if span is None or span.state != state:
-                was_sure = span is not None and (span.was_sure or span.peak > SURE)
-                if span:
-                    self._close(track, span, size, resumed=state == "covered")
-                span = _Span(state, time_s, time_s, moment.frame, mask, was_sure=was_sure)  # type: ignore[arg-type]
-            span.end_s, span.conflict = time_s, max(span.conflict, conflict)
-            if evidence > span.peak:
-                span.peak, span.frame, span.mask = evidence, moment.frame, mask
-            spans[track] = span
-        for track, span in self._spans.items():
-            self._close(track, span, size, resumed=False)
-        self._spans, self._size = spans, size
+        moment, count = decided.regions.moment, len(decided.regions)
+        if is_sampled(round(1000 * moment.time_s), round(1000 * moment.until_s)) or moment.still:
+            self.extend(decided, np.full(count, moment.frame), np.full(count, moment.time_s))
+        else:
+            self._enter_shot(moment)
+
+    def extend(self, decided: Decided, frames: Indices, times_s: Floats) -> None:
+        """Take the regions of the next sampled frames, all of one shot."""
+        regions = decided.regions
+        self._enter_shot(regions.moment)
+        near = should_cover(decided.staked + NEAR, self._cost_ratio)
+        rows = _Rows(
+            *(frames, times_s, regions.track, regions.person, decided.outlines, decided.staked),
+            *(regions.conflict, regions.seen, should_cover(decided.staked, self._cost_ratio)),
+        )
+        windows = (times_s - self._shot_began.time_s) // SHOT_S
+        for window in np.unique(windows[near]).tolist():
+            if window != self._window:
+                self._choose()
+            self._window = window
+            self._waiting.append(rows[near & (windows == window)])
 
     def flush(self) -> list[Doubt]:
         """Most doubtful first."""
-        self._end_shot(0)
+        self._choose()
         return self._best
 
-    def _end_shot(self, time_s: float) -> None:
-        for track, span in self._spans.items():
-            self._close(track, span, self._size, resumed=False)
-        self._spans = {}
-        self._choose(time_s)
+    def _enter_shot(self, moment: Moment) -> None:
+        if moment.shot != self._shot_began.shot:
+            self._choose()
+            self._shot_began = moment
 
-    def _choose(self, time_s: float) -> None:
-        chosen: list[Doubt] = []
-        for doubt in sorted(self._in_shot, key=_priority, reverse=True):
-            if len(chosen) < PER_SHOT and not any(_repeats(doubt, other) for other in chosen):
-                chosen.append(doubt)
-        self._best = heapq.nlargest(MOST, self._best + chosen, key=_priority)
-        self._in_shot, self._shot_began_s = [], time_s
-
-    def _close(self, track: int, span: _Span, size: tuple[int, int], *, resumed: bool) -> None:
-        left, top, right, bottom = span.mask
-        length_s = span.end_s - span.start_s
-        kind: Kind
-        if span.state == "uncovered":
-            kind = "conflict" if span.conflict > CLASH else "near miss"
-            priority = 0.8 * math.exp(span.peak) * self._cost_ratio * min(0.5 + length_s, 1)
-            at_edge = min(left, top, size[0] - right, size[1] - bottom) < 0
-            if span.was_sure and not at_edge:
-                kind, priority = "lost track", max(priority, LOST_PRIORITY)
-        elif span.state == "bridged" and span.was_sure and resumed and length_s >= GAP_S:
-            kind, priority = "bridged gap", GAP_PRIORITY * min(length_s, 1)
-        else:
+    def _choose(self) -> None:
+        if not self._waiting:
             return
-        # A large face gives more away, and takes more evidence to be covered.
-        side = max(right - left, bottom - top)
-        priority *= min(side / RECOGNISABLE_MASK_PX, 1) ** 4 * min(side / PLAIN_MASK_PX, 1) ** 0.5
-        times = round(span.start_s, 3), round(span.end_s, 3)
-        self._in_shot.append(
-            Doubt(round(priority, 4), kind, *times, span.frame, track, (left, top, right, bottom))
+        rows, self._waiting = self._waiting[0].followed_by(self._waiting[1:]), []
+        rows = rows[~under_other_masks(rows.mask, rows.covered, rows.frame)]
+        chosen: list[Doubt] = []
+        for doubt in self._ranked(rows[np.lexsort([rows.frame, rows.track])]):
+            if not any(_repeats(doubt, other) for other in chosen):
+                chosen.append(doubt)
+            if len(chosen) == PER_SHOT:
+                break
+        self._best = heapq.nlargest(MOST, self._best + chosen, key=attrgetter("priority"))
+        sure = (rows.staked > SURE) | np.isin(rows.track, self._sure_tracks)
+        self._sure_tracks = np.unique(rows.track[sure])
+
+    def _ranked(self, rows: _Rows) -> Iterator[Doubt]:
+        """One doubt at most for each span: a stretch of one track that is all in one state."""
+        bridged = rows.covered & ~rows.seen
+        firsts = starts_of(rows.track, rows.covered, bridged)
+        lasts = np.append(firsts[1:], len(rows)) - 1
+        best, length_s = (
+            rows[peaks_of(rows.staked, firsts)],
+            rows.time_s[lasts] - rows.time_s[firsts],
         )
+        sure_so_far = np.cumsum(best.staked > SURE) - (best.staked > SURE)
+        was_sure = sure_so_far > sure_so_far[np.searchsorted(best.track, best.track)]
+        was_sure |= np.isin(best.track, self._sure_tracks)
+        resumes = np.append((np.diff(best.track) == 0) & best.covered[1:], False)
+        inside = (best.mask[:, :2] >= 0) & (best.mask[:, 2:] <= self._shot_began.size)
+
+        is_lost = ~best.covered & was_sure & inside.all(axis=1)
+        is_gap = bridged[firsts] & was_sure & resumes & (length_s >= GAP_S)
+        clashes = np.maximum.reduceat(rows.conflict, firsts) > CLASH
+        kinds = np.select(
+            [is_gap, is_lost, clashes], ["bridged gap", "lost track", "conflict"], "near miss"
+        )
+        nearness = np.exp(np.minimum(best.staked + np.log(self._cost_ratio), 0))
+        missed = np.maximum(0.8 * nearness * np.minimum(0.5 + length_s, 1), LOST_PRIORITY * is_lost)
+        priorities = np.where(is_gap, GAP_PRIORITY * np.minimum(length_s, 1), missed)
+        priorities *= _telling(sizes(best.mask))
+
+        spans = np.flatnonzero(is_gap | ~best.covered)
+        for span in spans[np.argsort(-priorities[spans], kind="stable")]:
+            ends = rows[np.array([firsts[span], lasts[span]])]
+            yield Doubt(
+                round(float(priorities[span]), 4),
+                kinds[span].item(),
+                *ends.time_s.round(3).tolist(),
+                frame=int(best.frame[span]),
+                track=int(best.track[span]),
+                mask=tuple(best.mask[span].round().astype(int).tolist()),
+                person=int(best.person[span]),
+                frames=tuple(ends.frame.tolist()),
+            )
 
 
-def under_other_masks(decided: Decided) -> Flags:
+def outcomes(doubts: Iterable[Doubt], edits: Edits) -> list[Outcome]:
+    """What the operator made of each. Leaving its person visible dismisses a doubt too."""
+    covered = set(tracks_judged(edits, "cover", "someone-else"))
+    false, visible = set(tracks_judged(edits, "false")), set(visible_persons(edits))
+    dismissals = of_kind(edits, Dismissal)
+
+    def outcome(doubt: Doubt) -> Outcome:
+        if doubt.track in covered:
+            return "covered"
+        first, last = doubt.frames
+        seen = any(edit.track == doubt.track and first <= edit.frame <= last for edit in dismissals)
+        return "dismissed" if seen or doubt.track in false or doubt.person in visible else "open"
+
+    return [outcome(doubt) for doubt in doubts]
+
+
+def undismissed(doubts: list[Doubt], edits: Edits) -> list[Doubt]:
+    """Those that are neither covered nor dismissed."""
+    pairs = zip(doubts, outcomes(doubts, edits), strict=True)
+    return [doubt for doubt, outcome in pairs if outcome == "open"]
+
+
+def is_sampled(time_ms: Indices | int, until_ms: Indices | int) -> Flags:
+    """Whether a frame shows at a multiple of `STEP_MS`, or for no known time."""
+    return np.logical_or(-time_ms % STEP_MS < until_ms - time_ms, until_ms <= time_ms)
+
+
+def under_other_masks(masks: Floats, covered: Flags, frames: Indices | int = 0) -> Flags:
     """Which uncovered regions have all of their middle under others' masks, so need no look."""
-    covered, masks = decided.covered, decided.outlines
+    masks = masks + np.multiply.outer(frames, FRAME_PITCH_PX * np.array([1, 0, 1, 0]))
     points = (centres(masks) + MIDDLE_CORNERS[:, None] * extents(masks)).reshape(-1, 2)
     point, mask = containing(points, covers := masks[covered])
     hidden = np.zeros(len(points), bool)
     hidden[point[ellipse_reach(covers[mask], points[point]) < 1]] = True
     return np.asarray(hidden.reshape(len(MIDDLE_CORNERS), -1).all(axis=0) & ~covered)
+
+
+def _telling(side_px: Floats) -> Floats:
+    """A large face gives more away, and takes more evidence to be covered."""
+    recognisable = np.minimum(side_px / RECOGNISABLE_MASK_PX, 1) ** 4
+    return recognisable * np.minimum(side_px / PLAIN_MASK_PX, 1) ** 0.5
 
 
 def _repeats(doubt: Doubt, other: Doubt) -> bool:
@@ -155,7 +224,3 @@ def _repeats(doubt: Doubt, other: Doubt) -> bool:
         return doubt.kind == other.kind != "bridged gap"
     at_once = doubt.start_s <= other.end_s and other.start_s <= doubt.end_s
     return at_once and bool(paired_iou(np.array(doubt.mask), np.array(other.mask)) > SAME_PLACE_IOU)
-
-
-def _priority(doubt: Doubt) -> float:
-    return doubt.priority

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from anonymizer.errors import InputError
-from anonymizer.plan.edits import Drawing, Edit, Edits
+from anonymizer.plan.edits import Drawing, Edit, Edits, Mute, of_kind
 from anonymizer.plan.recording import Recording
 
 
@@ -21,6 +21,11 @@ class FilePlan:
     targets: Sequence[str]
     recording: Recording
     edits: Edits = field(default_factory=dict)
+
+    @property
+    def muted_s(self) -> list[tuple[float, float]]:
+        """When the sound is silent, in seconds after the first frame."""
+        return sorted((mute.start_s, mute.end_s) for mute in of_kind(self.edits, Mute))
 
     def require_valid(self, edits: Iterable[Edit]) -> None:
         """Raise ValueError unless every mask can be painted on a frame that exists."""

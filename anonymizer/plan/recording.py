@@ -5,8 +5,9 @@ from __future__ import annotations
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from zipfile import BadZipFile
 
 import numpy as np
@@ -47,6 +48,11 @@ class Recording:
         return self._moments["time_ms"]
 
     @property
+    def untils_ms(self) -> Indices:
+        """When each frame stops showing."""
+        return self._moments["until_ms"]
+
+    @property
     def cuts(self) -> list[int]:
         """The frames at which shots begin, after the first."""
         return (1 + np.flatnonzero(np.diff(self._moments["shot"]))).tolist()
@@ -71,6 +77,18 @@ class Recording:
 
     def blocks(self) -> Iterator[Block]:
         return map(self.block, range(len(self.packed_blocks)))
+
+    def stretches(self) -> Iterator[Block]:
+        """The blocks, split so that the shot and size of each one's moment hold for all of it."""
+        alike = np.column_stack([self._moments[name] for name in ("shot", "width", "height")])
+        changes = 1 + np.flatnonzero(np.diff(alike, axis=0).any(axis=1))
+        for index, block in enumerate(self.blocks()):
+            first, end = index * BLOCK_FRAMES, (index + 1) * BLOCK_FRAMES
+            inner = changes[(first < changes) & (changes < end)].tolist()
+            for start, stop in pairwise([first, *inner, end]):
+                rows = (start <= block.frames) & (block.frames < stop)
+                regions = replace(block.regions[rows], moment=self.moment(start))
+                yield Block(block.frames[rows], regions)
 
     def block(self, index: int) -> Block:
         try:
