@@ -1,22 +1,57 @@
 """The frames of any file, for analysis and display rather than for writing out."""
 
-from collections.abc import Generator
+from bisect import bisect_left
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from anonymizer.core.frame import Frame
-from anonymizer.media.content import is_photo
-from anonymizer.media.inventory import Inventory
-from anonymizer.media.photo import reader as photo
-from anonymizer.media.video.frame import Layout
-from anonymizer.media.video.source import VideoSource
+from anonymizer.media.source import open_source
+from anonymizer.media.video.clip import Clip
+from anonymizer.settings import Settings
+
+TIMELINE_TOLERANCE_S = 0.5
 
 
-def open_frames(path: Path, *, salvage: bool, from_s: float = 0) -> Generator[Frame, None, None]:
-    """A photo's pages or a video's frames. `from_s` seeks to a key frame at or before that time."""
-    if is_photo(path):
-        yield from photo.Photo.read(photo.read_bytes(path), str(path), salvage=salvage).pages
-        return
-    with VideoSource(path, Inventory(), salvage=salvage, keep_sound=False) as source:
-        if from_s:
-            source.seek(from_s)
-        yield from Layout(source.traits, "yuv420p").conform(source.frames())
+def open_frames(path: Path, *, salvage: bool) -> Generator[Frame, None, None]:
+    """A photo's pages or a video's frames."""
+    with closing(open_source(path, Settings(salvage=salvage))) as source:
+        yield from source.frames()
+
+
+class FrameIndex:
+    """Reaches a file's frames by number. `times_ms` has each one's time, counted from the first.
+
+    Unless it `can_seek`, a file is read from its start each time.
+    """
+
+    def __init__(self, path: Path, times_ms: Sequence[int]) -> None:
+        self._path, self._times_ms = path, times_ms
+        with closing(open_source(path, Settings(salvage=True))) as source:
+            # Where timestamps had to be mended, the file's own do not identify a frame.
+            self.can_seek = (
+                isinstance(source, Clip)
+                and source.stores_presentation_times
+                and source.duration_s > times_ms[-1] / 1000 - TIMELINE_TOLERANCE_S
+            )
+
+    def number_at(self, time_s: float) -> int:
+        """The frame that is showing at that time."""
+        return max(bisect_left(self._times_ms, round(1000 * time_s) + 1) - 1, 0)
+
+    def frames_from(self, number: int) -> Generator[tuple[int, Frame], None, None]:
+        """Numbered frames up to the file's end, from that one or a key frame before it."""
+        back_s = 0.0  # Demuxers may land late, so try ever further back.
+        while self.can_seek and (wanted_s := self._times_ms[number] / 1000 - back_s) > 0:
+            with closing(Clip(self._path, Settings(salvage=True), keep_sound=False)) as clip:
+                clip.seek(clip.start_s + wanted_s)
+                frames = clip.frames()
+                if first := next(frames, None):
+                    time_ms = round(1000 * (first.time_s - clip.start_s))
+                    landed = bisect_left(self._times_ms, time_ms)
+                    if landed <= number and self._times_ms[landed] == time_ms:
+                        yield landed, first
+                        yield from enumerate(frames, landed + 1)
+                        return
+            back_s = 2 * back_s + 1
+        yield from enumerate(open_frames(self._path, salvage=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
@@ -13,75 +14,151 @@ from av import Packet
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
-from anonymizer.errors import InputError
 from anonymizer.media.clock import Clock
+from anonymizer.media.inventory import Inventory
+from anonymizer.media.sound import aac
+from anonymizer.media.sound.converter import SLIP_S, Converter
+from anonymizer.media.sound.edits import EditList
+from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS
 
 # These muxers accept any codec, and then write something that nothing can play.
 ONLY_PLAYABLE = {
     "mpegts": {"aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "opus", "dts", "truehd"},
 }
-AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 64000, 88200, 96000)
-BITS_PER_CHANNEL = 96_000
+ENCODERS = {"webm": "libopus", "mxf": "pcm_s24le"}
+MOST_ENCODED_CHANNELS = 8
 
 
-class SoundTrack:
-    def __init__(self, source: AudioStream, output: OutputContainer, name: str) -> None:
-        self._decoder, self._name = source.codec_context, name
-        if self._decoder is None or not self._decoder.sample_rate:
-            raise InputError(
-                f"{name}: audio stream {source.index} cannot be read; --no-audio leaves it out"
-            )
-        self._clock = Clock(Fraction(source.time_base or 1))
-        self.copied = _fits(source, output.format.name)
-        self.stream = (
-            output.add_stream_from_template(source) if self.copied else self._encoder(output)
-        )
-        self.stream.disposition = source.disposition
+def sound_track(
+    source: AudioStream, output: OutputContainer, origin_s: float, inventory: Inventory
+) -> CopiedSound | ConvertedSound | None:
+    """Adds the track to the output, whose times count from `origin_s`, unless it is unreadable."""
+    decoder = source.codec_context
+    if decoder is None or not decoder.sample_rate or not decoder.layout.nb_channels:
+        inventory.warnings.append(f"audio stream {source.index} cannot be read, and is left out")
+        return None
+    if _can_be_copied(source, output.format.name, origin_s):
+        return CopiedSound(source, output, origin_s)
+    return ConvertedSound(source, output, origin_s, inventory)
+
+
+class _Sound:
+    def __init__(self, source: AudioStream, stream: AudioStream, origin_s: float) -> None:
+        self._stream, self._codec = stream, source.codec_context.codec.canonical_name
+        self._tick = Fraction(source.time_base or 1)
+        self._origin = round(origin_s / self._tick)
+        stream.disposition = source.disposition
         if re.fullmatch("[a-z]{3}", source.language or ""):
-            self.stream.metadata["language"] = str(source.language)
-        codec = self._decoder.codec.canonical_name
-        fate = "copied" if self.copied else f"converted to {self.stream.codec_context.name}"
-        self.description = f"audio ({codec}, {fate})"
+            stream.metadata["language"] = str(source.language)
 
-    def _encoder(self, output: OutputContainer) -> AudioStream:
-        channels, rate = self._decoder.layout.nb_channels, self._decoder.sample_rate
-        codec = "libopus" if output.format.name == "webm" else "aac"
-        rate = rate if codec == "aac" and rate in AAC_RATES else 48000
-        layout = self._decoder.layout.name
-        if "channels" in layout or codec == "libopus":  # Encoders need to know which is which.
-            layout = f"{channels}c"
-        stream = output.add_stream(codec, rate, layout=layout)
+    def _from_origin(self, packet: Packet[Any]) -> Packet[Any]:
+        if packet.pts is not None:
+            packet.pts = packet.dts = packet.pts - self._origin
+        return packet
+
+
+class CopiedSound(_Sound):
+    def __init__(self, source: AudioStream, output: OutputContainer, origin_s: float) -> None:
+        super().__init__(source, output.add_stream_from_template(source), origin_s)
+        decoder, muxer = source.codec_context, output.format.name
+        self._clock, self._is_empty = Clock(self._tick), True
+        self._edits = EditList(decoder.sample_rate, is_restated=muxer in QUICKTIME_MUXERS)
+        # In MPEG-TS, each packet states its own rate and channels.
+        self._aac = aac.SteadyAac(decoder) if self._codec == "aac" and muxer != "mpegts" else None
+
+    @property
+    def description(self) -> str | None:
+        changes = "; converted where its channels or rate change"
+        fate = "copied" + changes * bool(self._aac and self._aac.has_converted)
+        return None if self._is_empty else f"audio ({self._codec}, {fate})"
+
+    def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:
+        for audible in self._edits.audible(packet):
+            yield from self._stamped(self._aac.carry(audible) if self._aac else [audible])
+
+    def finish(self, picture_end_s: float) -> Iterator[Packet[Any]]:
+        return self._stamped(self._aac.finish() if self._aac else [])
+
+    def _stamped(self, packets: Iterable[Packet[Any]]) -> Iterator[Packet[Any]]:
+        for packet in packets:
+            if packet.time_base != self._tick:
+                packet.rescale_ts(av.AVRational(self._tick.numerator, self._tick.denominator))
+            packet.pts = self._clock.stamp(packet.pts, packet.duration or 0)
+            self._from_origin(packet).stream, self._is_empty = self._stream, False
+            yield packet
+
+
+class ConvertedSound(_Sound):
+    def __init__(
+        self, source: AudioStream, output: OutputContainer, origin_s: float, inventory: Inventory
+    ) -> None:
+        decoder, muxer = source.codec_context, output.format.name
+        self._encoder, self._index, self._inventory = (
+            ENCODERS.get(muxer, "aac"),
+            source.index,
+            inventory,
+        )
+        is_rate_kept = self._encoder == "aac" and decoder.sample_rate in aac.RATES
+        rate = decoder.sample_rate if is_rate_kept else 48000
+        layout = _encodable_layout(decoder.layout, self._encoder, rate)
+        if layout.nb_channels < decoder.layout.nb_channels:
+            inventory.warnings.append(
+                f"audio stream {source.index} is mixed down to {layout.nb_channels} channels"
+            )
+        stream = output.add_stream(self._encoder, rate, layout=layout)
         assert isinstance(stream, AudioStream)
-        stream.codec_context.bit_rate = min(BITS_PER_CHANNEL, 4 * rate) * channels
-        return stream
+        super().__init__(source, stream, origin_s)
+        self._converter = Converter(decoder, stream.codec_context, gapless=muxer in UNTIMED_MUXERS)
 
-    def carry(self, packet: Packet[Any] | None) -> list[Packet[Any]]:
-        """The packets to write for one that was read, or for the end of the track."""
-        if packet is not None:
-            packet.pts = packet.dts = self._clock.stamp(packet.pts, packet.duration or 0)
-        if self.copied:
-            if packet is None:
-                return []
-            packet.stream = self.stream
-            return [packet]
-        try:
-            frames = self._decoder.decode(packet)
-        except av.FFmpegError as error:
-            raise InputError(
-                f"{self._name}: its sound is damaged ({error.strerror}); --no-audio leaves it out"
-            ) from error
-        ending = [None] if packet is None else []
-        return [out for frame in [*frames, *ending] for out in self.stream.encode(frame)]
+    @property
+    def description(self) -> str | None:
+        fate = f"audio ({self._codec}, converted to {self._encoder})"
+        return fate if self._converter.decoded else None
+
+    def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:
+        return self._addressed(self._converter.convert(self._from_origin(packet)))
+
+    def finish(self, picture_end_s: float) -> Iterator[Packet[Any]]:
+        yield from self._addressed(self._converter.convert(None))
+        yield from self._addressed(self._converter.finish(picture_end_s))
+        if count := self._converter.undecodable:
+            self._inventory.warnings.append(
+                f"audio stream {self._index} is silent where {count} packets cannot be decoded"
+            )
+
+    def _addressed(self, packets: Iterable[Packet[Any]]) -> Iterator[Packet[Any]]:
+        for packet in packets:
+            packet.stream = self._stream
+            yield packet
 
 
-def _fits(source: AudioStream, muxer: str) -> bool:
+def _can_be_copied(source: AudioStream, muxer: str, origin_s: float) -> bool:
     """Muxers' own lists are unreliable, so try it."""
+    codec = source.codec_context.codec.canonical_name
+    start_s = float((source.start_time or 0) * (source.time_base or 0))
     if muxer in ONLY_PLAYABLE:
-        return source.codec_context.codec.canonical_name in ONLY_PLAYABLE[muxer]
-    if muxer == "mp4" and source.codec_context.name.startswith("pcm"):
+        return codec in ONLY_PLAYABLE[muxer]
+    if muxer == "mxf" or (muxer in UNTIMED_MUXERS and abs(start_s - origin_s) > SLIP_S):
+        return False  # It must be padded or cut to fit the picture.
+    if muxer == "mp4" and codec.startswith("pcm"):
         return False  # A recent addition to MP4 that few players know.
     with suppress(av.FFmpegError, ValueError), av.open(io.BytesIO(), "w", format=muxer) as trial:
         trial.add_stream_from_template(source)
         trial.start_encoding()
         return True
     return False
+
+
+def _encodable_layout(own: av.AudioLayout, codec: str, rate: int) -> av.AudioLayout:
+    """The track's own layout, or else the usual one for as many channels as the encoder takes."""
+    counts = range(min(own.nb_channels, MOST_ENCODED_CHANNELS), 0, -1)
+    named = [] if "channels" in own.name and not codec.startswith("pcm") else [own.name]
+    for name in (*named, *(f"{count}c" for count in counts)):
+        trial = av.CodecContext.create(codec, "w")
+        assert isinstance(trial, av.AudioCodecContext)
+        assert trial.codec.audio_formats
+        trial.sample_rate, trial.layout, trial.format = rate, name, trial.codec.audio_formats[0]
+        with suppress(av.FFmpegError):
+            trial.open()
+            return av.AudioLayout(name)
+    raise ValueError(f"{codec} takes no layout like {own.name}")

@@ -1,15 +1,26 @@
-"""A video, as a source of frames."""
+"""A video, as a source of frames and of the outputs that can be made from them."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from anonymizer.core.atomic import writing
-from anonymizer.media.formats import MUXERS, STANDARD_STREAM, suffix_of, wrong_ending
+import av
+from av.audio.stream import AudioStream
+
+from anonymizer.errors import AnonymizerError
+from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.video.frame import Layout, VideoFrame
-from anonymizer.media.video.sink import VideoSink
-from anonymizer.media.video.source import VideoSource
+from anonymizer.media.sound.tracks import sound_track
+from anonymizer.media.video import streams, tags
+from anonymizer.media.video.account import Extras, extras_written, note_fates
+from anonymizer.media.video.demuxer import Demuxer
+from anonymizer.media.video.destination import Destination, muxer_for, reserving
+from anonymizer.media.video.encoding import Encoding
+from anonymizer.media.video.frame import VideoFrame
+from anonymizer.media.video.reader import VideoReader
+from anonymizer.media.video.sink import Track, VideoSink
+from anonymizer.media.video.tuning import Wishes
+from anonymizer.media.video.writer import VideoWriter
 from anonymizer.settings import Settings
 
 
@@ -18,41 +29,100 @@ class Clip:
 
     def __init__(self, source: Path | str, settings: Settings, *, keep_sound: bool) -> None:
         self.inventory, self._settings = Inventory(), settings
-        self._source = VideoSource(
-            source, self.inventory, salvage=settings.salvage, keep_sound=keep_sound
-        )
-        self.name, self.live = self._source.name, self._source.live
-        self.expected_frames = self._source.expected_frames
-        self._layout = Layout(self._source.traits, "yuv420p")
+        self._demuxer = Demuxer(source, self.inventory, salvage=settings.salvage)
+        self.name, self.live = self._demuxer.name, self._demuxer.live
+        container = self._demuxer.container
+        try:
+            self._sounds: list[AudioStream] = list(container.streams.audio) if keep_sound else []
+            self._reader = VideoReader(self._demuxer, self.inventory, self._sounds)
+        except BaseException:
+            self._demuxer.close()
+            raise
+        self._traits, self._tags = self._reader.traits, tags.tags_of(container)
+        self.start_s = self._traits.start_s
+        self.duration_s = (container.duration or 0) / av.time_base
+        """As the container states it; 0 if it does not."""
+
+    @property
+    def expected_frames(self) -> int | None:
+        return self._reader.stream.frames or round(self.duration_s * self._traits.rate) or None
 
     @property
     def dropped_frames(self) -> int:
-        return self._source.dropped
+        return self._reader.dropped
+
+    @property
+    def stores_presentation_times(self) -> bool:
+        is_reordered = self._reader.stream.codec_context.has_b_frames
+        return bool(self.duration_s) and not (self._demuxer.kind == "avi" and is_reordered)
+
+    def seek(self, time_s: float) -> None:
+        """Make `frames` begin at a key frame near that time. Some formats land after it."""
+        self._reader.seek(time_s)
 
     def frames(self) -> Generator[VideoFrame, None, None]:
-        return self._layout.conform(self._source.frames())
+        return self._reader.frames()
 
     @contextmanager
     def writing(self, target: Path | str, threads: int) -> Iterator[VideoSink]:
-        settings, muxer, path = self._settings, self._muxer(target), None
+        settings = self._settings
+        is_piped = target == STANDARD_STREAM
+        muxer = settings.format or ("matroska" if is_piped else muxer_for(target, self.name))
+        wishes = Wishes(settings.codec, settings.crf, settings.preset, self.live)
+        encoding = Encoding.choose(self._traits, muxer, wishes)
+        kept_tags = self._tags_to_keep(encoding)
         with ExitStack() as stack:
-            if isinstance(target, Path):
-                path = stack.enter_context(writing(target, overwrite=settings.overwrite))
-            name = str(target) if path else "standard output"
-            sink = VideoSink(
-                self._source, muxer, settings, self.inventory, path=path, name=name, threads=threads
+            destination = stack.enter_context(
+                reserving(target, muxer, live=self.live, overwrite=settings.overwrite)
             )
-            stack.callback(sink.abandon)
-            self._layout = sink.layout
-            yield sink
+            writer = VideoWriter(destination, self._traits, encoding, kept_tags, threads)
+            stack.callback(writer.abandon)
+            tracks = self._add_tracks(destination, writer)
+            writer.start()
+            sink = VideoSink(destination, writer, tracks, self._reader.backlog)
+            try:
+                yield sink
+            except BaseException:
+                if self.live:  # The frames that the encoder still holds are covered, too.
+                    with suppress(AnonymizerError):
+                        writer.flush()
+                raise
             sink.finish()
+            meant = Extras.of(self._traits, kept_tags)
+            written = extras_written(destination, encoding, writer.layout, meant)
+        self._note_tracks(encoding, writer, tracks)
+        note_fates(self.inventory, Extras.of(self._traits, self._tags), meant, written)
 
     def close(self) -> None:
-        self._source.__exit__()
+        self._demuxer.close()
+        self._reader.backlog.close()
 
-    def _muxer(self, target: Path | str) -> str:
-        if self._settings.format or target == STANDARD_STREAM:
-            return self._settings.format or "matroska"
-        if suffix_of(target) not in MUXERS:
-            raise wrong_ending(self.name, target, "video", MUXERS)
-        return MUXERS[suffix_of(target)]
+    def _tags_to_keep(self, encoding: Encoding) -> dict[str, str]:
+        if self._settings.keep_metadata:
+            return tags.plain_text(self._tags)
+        return tags.timecode(self._tags) if encoding.is_for_editing else {}
+
+    def _add_tracks(self, destination: Destination, writer: VideoWriter) -> dict[int, Track]:
+        tracks: dict[int, Track] = {}
+        with destination.blamed("cannot hold the sound"):
+            for stream in self._sounds:
+                if track := sound_track(stream, writer.container, writer.origin_s, self.inventory):
+                    tracks[stream.index] = track
+        return tracks
+
+    def _note_tracks(
+        self, encoding: Encoding, writer: VideoWriter, tracks: dict[int, Track]
+    ) -> None:
+        inventory, container, layout = self.inventory, self._demuxer.container, writer.layout
+        inventory.warnings += encoding.warnings
+        size = f"{layout.width}x{layout.height}"
+        inventory.kept.append(f"video ({size}, {encoding.codec}, {encoding.pixel_format})")
+        for stream in container.streams:
+            track = tracks.get(stream.index)
+            is_timecode = stream.type == "data" and "timecode" in stream.metadata
+            if track and track.description:
+                inventory.kept.append(track.description)
+            elif stream.index != self._reader.stream.index and not is_timecode:
+                inventory.remove(streams.describe(stream))
+        if container.chapters():
+            inventory.remove("chapters")

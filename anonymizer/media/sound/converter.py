@@ -1,0 +1,80 @@
+"""Re-encodes sound to one rate and layout, however its own change, and keeps it in time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+import numpy as np
+from av import AudioFrame, AudioResampler, Packet
+from av.audio.codeccontext import AudioCodecContext
+
+SLIP_S = 0.03  # Sound that is out by less is left to run on.
+LONGEST_SILENCE_S = 10.0  # A longer gap is left to the timestamps.
+BITS_PER_CHANNEL = 96_000
+
+
+class Converter:
+    """With `gapless`, for containers without timestamps, the sound runs on from time zero."""
+
+    def __init__(
+        self, decoder: AudioCodecContext, encoder: AudioCodecContext, *, gapless: bool = False
+    ) -> None:
+        self._decoder, self._encoder, self._gapless = decoder, encoder, gapless
+        self._rate, self._layout = encoder.sample_rate, encoder.layout
+        encoder.bit_rate = min(BITS_PER_CHANNEL, 4 * self._rate) * self._layout.nb_channels
+        encoder.time_base = Fraction(1, self._rate)
+        self._resampler: AudioResampler | None = None
+        self._ready_for: object = None
+        self._next: int | None = 0 if gapless else None
+        self.decoded = self.undecodable = 0
+
+    def convert(self, packet: Packet[Any] | None) -> Iterator[Packet[Any]]:
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            self.undecodable += 1
+            return
+        for frame in frames:
+            self.decoded += 1
+            kind = frame.format.name, frame.layout.name, frame.sample_rate
+            if self._resampler is None or kind != self._ready_for:
+                yield from self._resample(None)
+                self._resampler = AudioResampler("flt", self._layout, self._rate)
+                self._ready_for = kind
+            yield from self._resample(frame)
+
+    def finish(self, until_s: float = 0) -> Iterator[Packet[Any]]:
+        """`gapless` sound is padded to that time, because MXF drops frames that have none."""
+        yield from self._resample(None)
+        if self._gapless:
+            yield from self._silence_until(round(until_s * self._rate))
+        yield from self._encoder.encode(None)
+
+    def _resample(self, frame: AudioFrame | None) -> Iterator[Packet[Any]]:
+        for part in self._resampler.resample(frame) if self._resampler else ():
+            due = round(part.time * self._rate) if part.time is not None else self._next or 0
+            gap_s = 0 if self._next is None else (due - self._next) / self._rate
+            if self._next is None or (gap_s > LONGEST_SILENCE_S and not self._gapless):
+                self._next = due
+            elif gap_s > SLIP_S:
+                yield from self._silence_until(due)
+            samples = part.to_ndarray()
+            if gap_s < -SLIP_S:  # It overlaps what is already written.
+                samples = samples[:, (self._next - due) * self._layout.nb_channels :]
+            yield from self._encode(samples)
+
+    def _silence_until(self, end: int) -> Iterator[Packet[Any]]:
+        while (count := min(end - (self._next or 0), self._rate)) > 0:
+            yield from self._encode(np.zeros((1, count * self._layout.nb_channels), np.float32))
+
+    def _encode(self, interleaved: np.ndarray[Any, Any]) -> list[Packet[Any]]:
+        if not interleaved.size:
+            return []
+        frame = AudioFrame.from_ndarray(interleaved, "flt", self._layout)
+        frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+        frame.pts = self._next or 0
+        self._next = frame.pts + frame.samples
+        return self._encoder.encode(frame)

@@ -1,0 +1,109 @@
+"""Encodes pictures into a container, along with how to show them."""
+
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+from av.container import OutputContainer
+from av.video.stream import VideoStream
+
+from anonymizer.media.video.destination import UNTIMED_MUXERS, Destination
+from anonymizer.media.video.encoding import Encoding
+from anonymizer.media.video.layout import Layout
+from anonymizer.media.video.traits import Traits
+
+FINEST_MPEG4_TICK = Fraction(1, 60000)
+
+
+class VideoWriter:
+    """Other tracks may be added to `container` until `start`. Times count from `origin_s`."""
+
+    def __init__(
+        self,
+        destination: Destination,
+        traits: Traits,
+        encoding: Encoding,
+        tags: dict[str, str],
+        threads: int,
+    ) -> None:
+        self._destination, self._traits = destination, traits
+        self._unfit = f"cannot be set up as {encoding.codec} in {destination.muxer}"
+        self.layout = Layout(traits, encoding)
+        self.origin_s = traits.start_s if destination.muxer in UNTIMED_MUXERS else 0.0
+        self.end_s = 0.0
+        self._rate = traits.rate.limit_denominator(65535)
+        self._is_steady = destination.muxer == "mxf"
+        self._previous: av.VideoFrame | None = None
+        self._count = 0
+        options = destination.muxer_options(any_tags=bool(tags.keys() - {"timecode"}))
+        with destination.blamed(self._unfit):
+            self.container: OutputContainer = av.open(
+                destination.address, "w", destination.muxer, container_options=options
+            )
+            self.container.metadata.update(tags)
+            self._stream = self._add_picture(encoding, threads)
+
+    def start(self) -> None:
+        with self._destination.blamed(self._unfit):
+            self.container.start_encoding()
+
+    def write(self, frame: av.VideoFrame, pixel_aspect: Fraction) -> None:
+        with self._destination.blamed():
+            frame = self.layout.fit(frame, pixel_aspect)
+            assert frame.pts is not None
+            tick = self._traits.time_base
+            if self.origin_s:
+                frame.pts -= round(self.origin_s / tick)
+            if self._is_steady:
+                self._write_steadily(frame, round(frame.pts * tick * self._rate))
+            else:
+                self.end_s = (frame.pts + frame.duration) * float(tick)
+                self.container.mux(self._stream.encode(frame))
+
+    def flush(self) -> None:
+        with self._destination.blamed():
+            self.container.mux(self._stream.encode())
+
+    def close(self) -> None:
+        with self._destination.blamed():
+            self.container.close()
+
+    def abandon(self) -> None:
+        with suppress(av.FFmpegError):
+            self.container.close()
+
+    def _write_steadily(self, frame: av.VideoFrame, due: int) -> None:
+        """At a fixed rate, a held frame must be repeated to keep in step with the sound."""
+        while self._previous and self._count < due:
+            self._write_next(self._previous)
+        self._write_next(frame)
+        self._previous = frame
+
+    def _write_next(self, frame: av.VideoFrame) -> None:
+        frame.time_base, frame.pts, frame.duration = 1 / self._rate, self._count, 1
+        self.container.mux(self._stream.encode(frame))
+        self._count += 1
+        self.end_s = float(self._count / self._rate)
+
+    def _add_picture(self, encoding: Encoding, threads: int) -> VideoStream:
+        layout, traits, muxer = self.layout, self._traits, self._destination.muxer
+        stream = self.container.add_stream(encoding.codec, self._rate, options=encoding.options)
+        assert isinstance(stream, VideoStream)
+        traits.marks.put_on(stream)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = layout.width, layout.height
+        encoder.pix_fmt, encoder.framerate = layout.format.name, self._rate
+        tick = 1 / self._rate if self._is_steady else traits.time_base
+        if encoding.codec == "mpeg4":
+            tick = max(tick, FINEST_MPEG4_TICK)
+        encoder.time_base = stream.time_base = tick
+        encoder.sample_aspect_ratio = layout.pixel_aspect
+        encoder.color_range, encoder.colorspace = layout.color_range, layout.colorspace
+        encoder.color_primaries, encoder.color_trc = traits.color_primaries, traits.color_trc
+        if "ildct" in encoding.options["flags"]:
+            encoder.field_order = traits.field_order
+        encoder.thread_type = "SLICE" if self._destination.live else "AUTO"
+        encoder.thread_count = threads
+        if encoding.family == "hevc" and muxer in ("mp4", "mov"):
+            encoder.codec_tag = "hvc1"  # QuickTime refuses the default tag.
+        return stream
