@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from anonymizer.cli.terminal import new_app, plain_failures, say
 from anonymizer.errors import SettingsError
-from anonymizer.settings import Rule
+from anonymizer.settings import Rule, Settings
 
 app = new_app()
 app.info.help = "Fit and evaluate calibrations, and measure what localization errors cost."
@@ -66,6 +66,37 @@ def fit(
         calibration.save(output)
     names = ",".join(ensemble.names)
     say(f"Wrote {output}: {names} on {calibration.fitted_on}, {calibration.rule} rule")
+
+
+@app.command()
+def fit_video(
+    data: Annotated[list[Path], Argument(help=f"Labels of video frames or of photos. {LAYOUTS}")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")],
+    calibration: Annotated[
+        Path | None, Option(metavar="FILE", help="The one to add to. [default: the shipped one]")
+    ] = None,
+    detectors: Detectors = "default",
+    images: Images = None,
+    category: Category = None,
+    models: Models = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Fit how much a frame's neighbours count. Photos are filmed by a simulated camera."""
+    with plain_failures():
+        from anonymizer.core.atomic import require_absent
+        from anonymizer.targets.catalogue import load_analyser
+        from calibration.datasets import read_dataset
+        from calibration.video import study
+
+        if not overwrite:
+            require_absent(output)
+        labelled = [entry for path in data for entry in read_dataset(path, [8], images, category)]
+        settings = Settings(detectors=detectors, calibration=calibration, models=models)
+        fitted = study.fit_video(labelled, load_analyser(settings).searches[0])
+        fitted.calibration.save(output)
+    for name, exposure in fitted.held_out.items():
+        print(f"held out, {name} rule: {exposure.summary()}")
+    say(f"Wrote {output}")
 
 
 @app.command()

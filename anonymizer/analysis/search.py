@@ -12,14 +12,14 @@ from anonymizer.core.regions import Kind, Moment, Regions
 
 class Search:
     def __init__(self, kind: Kind, ensemble: Ensemble, calibration: Calibration) -> None:
-        self.kind, self.ensemble = kind, ensemble
+        self.kind, self.ensemble, self.calibration = kind, ensemble, calibration
         self._fusions = {
             closely: Fusion(calibration, ensemble.names, closely=closely)
             for closely in (True, False)
         }
         # The paper's rule speaks of pixels, and stakes of whole faces.
         self.takes_stakes = calibration.rule == "joint"
-        self.temporal_rule = (
+        self.temporal_rule = calibration.temporal or (
             TemporalRule()
             if self.takes_stakes
             else TemporalRule.above(self._fusions[True].background)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.frame import Frame
 from anonymizer.errors import InputError
+from anonymizer.media.content import is_photo
 from anonymizer.media.frames import open_frames
-from anonymizer.media.photo.reader import Photo, is_photo, read_bytes
+from anonymizer.media.photo.reader import Photo, read_bytes
 from calibration.datasets.photo import LabelledPhoto
 
 

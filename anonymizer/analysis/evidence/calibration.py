@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct, field
 
 from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector
+from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.core.atomic import write_whole
 from anonymizer.core.boxes import Floats
 from anonymizer.core.stored import read_document
@@ -71,6 +72,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     fitted_on: str
     detectors: Annotated[dict[str, ScoreTable], Meta(min_length=1)]
     joint: list[JointWeights] = []
+    temporal: TemporalRule | None = None
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -11,6 +11,7 @@ from anonymizer.core.boxes import Flags, Floats, around, centres, enclosing, ext
 from anonymizer.core.columns import Columns, Integers
 
 LEAST_LIFT = 0.5  # Fainter tracks are left out of the result.
+STRONGEST_LIFT = 13.0  # So that no mask outlasts its face for long.
 STEADY_S = 0.2
 DRIFT_PER_S, MOST_DRIFT = 0.15, 0.2  # Growth of an unseen face's box, as a share of its size.
 CORE = 0.85  # Of a frame's own sighting, which its steadied box must hold.
@@ -56,9 +57,11 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.looks
     total = weights.sum(axis=0)
     others_share = 1 - 1 / np.maximum(total / window.either_side(window.looks).max(axis=0), 1)
-    agreed = (weights * lifts).sum(axis=0) / total * (1 + rule.agreement_gain * others_share)
+    mean = (weights * lifts).sum(axis=0) / total
+    gain = rule.agreement_gain * mean - rule.agreement_cost_for(window.places[0])
+    agreed = mean + others_share * gain
 
-    alone = np.minimum(lifts, rule.strongest_lift) - rule.lone_penalty * others_share
+    alone = np.minimum(lifts, STRONGEST_LIFT) - rule.lone_penalty * others_share
     held = (alone - rule.hold_fade_per_s * distance_s).max(axis=0)
 
     faded = np.where(lifts > 0, alone - rule.bridge_fade_per_s * distance_s, -np.inf)

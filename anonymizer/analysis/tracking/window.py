@@ -17,8 +17,9 @@ LOOK_S = 0.2  # A frame that shows for longer than this counts as several.
 
 @dataclass(frozen=True)
 class Window:
-    """Arrays are `(frames, tracks, ...)`, but for the one row of `serials` and the two of `sides`.
+    """Arrays are `(frames, tracks, ...)`, but `serials` and `places` have one row, and `sides` two.
 
+    - `places` are the tracks' latest boxes.
     - `boxes`, `lifts` and `conflicts` are the sightings. A lift of 0 means unseen.
     - `travel` is how far each track is from where it is on the frame being decided.
     - `ages_s` is each frame's time minus that of the frame being decided.
@@ -28,6 +29,7 @@ class Window:
     """
 
     serials: Integers
+    places: Floats
     boxes: Floats
     lifts: Floats
     conflicts: Floats
@@ -53,17 +55,18 @@ class Window:
         ages_s = np.array([[entry.time_s - now.time_s] for entry in entries])
         # A look at a part of a frame can only add sightings.
         looked = np.array([[entry.is_whole] for entry in entries]) | (cells["lift"] > 0)
-        places = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
-        in_view = intersection(places, np.array([0, 0, *now.thumbnail.picture_size]))
+        path = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
+        in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size]))
         return cls(
             serials=history.tracks.serial[None],
+            places=history.tracks.xyxy[None].copy(),
             boxes=cells["box"],
             lifts=cells["lift"],
             conflicts=cells["conflict"],
             travel=cells["travel"] - travel[timeline.current],
             ages_s=np.broadcast_to(ages_s, looked.shape),
             looks=looked * np.array([[max(entry.shown_s / LOOK_S, 1)] for entry in entries]),
-            clarity=np.maximum((in_view / areas(places)) ** CLARITY_POWER, LEAST_CLARITY),
+            clarity=np.maximum((in_view / areas(path)) ** CLARITY_POWER, LEAST_CLARITY),
             sides=_nearest_either_way(looked, np.subtract(rows, timeline.current)),
         )
 
