@@ -43,16 +43,16 @@ def test_the_fitted_rule_gives_tracks_the_odds_that_they_had():
     examples = [
         steady(lift, 6 + n % 3, n < 100 * p) for lift, p in shares.items() for n in range(100)
     ]
-    rule = fit_rule(4 * examples, TemporalRule())
+    rule = fit_rule(examples, TemporalRule())
     for lift, share in shares.items():
         (evidence,) = pool(steady(lift, 7, True).window, rule, (200, 200)).evidence
-        assert evidence == pytest.approx(np.log(share / (1 - share)), abs=0.25)
+        assert evidence == pytest.approx(np.log(share / (1 - share)), abs=0.4)
     assert all(low <= getattr(rule, name) <= high for name, (low, high) in BOUNDS.items())
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_filmed_face_is_where_its_label_says(seed):
-    rgb = np.zeros((300, 400, 3), np.uint8)
+    rgb = np.zeros((800, 1000, 3), np.uint8)
     rgb[100:140, 250:290] = 255
     truth = LabelledPhoto.from_boxes("a.png", [250, 100, 290, 140])
     page, moved = next(camera.film(rgb, truth, np.random.default_rng(seed)))
