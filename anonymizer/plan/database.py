@@ -21,7 +21,7 @@ SCHEMA = f"""
     CREATE TABLE choices (json TEXT NOT NULL);
     CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB, sha256 TEXT, targets TEXT, moments BLOB,
-        UNIQUE (sha256, name)
+        found_by TEXT, UNIQUE (sha256, name)
     );
     CREATE TABLE blocks (file INTEGER, number INTEGER, regions BLOB, PRIMARY KEY (file, number));
     CREATE TABLE edits (file INTEGER, key TEXT, json TEXT, PRIMARY KEY (file, key));

@@ -21,6 +21,8 @@ class FilePlan:
     targets: Sequence[str]
     recording: Recording
     edits: Edits = field(default_factory=dict)
+    found_by: str = ""
+    """JSON that names the detectors and calibrations, for a record of the run."""
 
     @property
     def muted_s(self) -> list[tuple[float, float]]:

@@ -102,8 +102,9 @@ class Plan:
                 database.execute("DELETE FROM files WHERE id = ?", earlier)
                 for table in TABLES_BY_FILE:
                     database.execute(f"DELETE FROM {table} WHERE file = ?", earlier)
-            row = [*identity, ",".join(file.targets), file.recording.packed_moments]
-            number = database.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+            row = [*identity, ",".join(file.targets), file.recording.packed_moments, file.found_by]
+            query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)"
+            number = database.execute(query, row).lastrowid
             assert number is not None
             blocks = ((number, *block) for block in enumerate(file.recording.packed_blocks))
             database.executemany("INSERT INTO blocks VALUES (?, ?, ?)", blocks)
@@ -137,15 +138,16 @@ class Plan:
 
     def file(self, number: int) -> FilePlan:
         with self._database.reading() as database:
-            query = "SELECT name, sha256, targets, moments FROM files WHERE id = ?"
+            query = "SELECT name, sha256, targets, moments, found_by FROM files WHERE id = ?"
             if not (row := database.execute(query, [number]).fetchone()):
                 raise self._replaced()
-            stored_name, sha256, targets, moments = row
+            stored_name, sha256, targets, moments, found_by = row
             query = "SELECT regions FROM blocks WHERE file = ? ORDER BY number"
             blocks = [block for (block,) in database.execute(query, [number])]
             name = os.fsdecode(stored_name)
             recording = Recording(name, moments, blocks)
-            file = FilePlan(name, sha256, targets.split(","), recording, self.edits(number))
+            edits = self.edits(number)
+            file = FilePlan(name, sha256, targets.split(","), recording, edits, found_by)
             file.require_valid(file.edits.values())
         return file
 
