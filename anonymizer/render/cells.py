@@ -12,13 +12,17 @@ from anonymizer.render.layout import Layout
 from anonymizer.render.shapes import squared_reach
 
 CELLS = 12  # Along each side of a window.
-SAMPLES = 4  # Along each side of a cell, so that a large mask costs no more than a small one.
+SAMPLES = 4  # Along each side of a cell, and half as many for subsampled chroma.
+OUTERMOST = 0.5 - 0.5 / SAMPLES  # How far samples lie from their cell's centre, in cells.
+SWEPT_ABOVE = 256  # Masks. With fewer, it is quicker to try every pair.
 CELL_CENTRES = (np.arange(CELLS) + 0.5) / CELLS
 
 
 def cell_means(plane: Samples, layout: Layout) -> Floats:
     """`(masks, channels, cells)`. A mean is of pixels that its cell touches, and of no other."""
-    side, parts = CELLS * SAMPLES, layout.placing(plane).parts(plane)
+    placing = layout.placing(plane)
+    side = CELLS * (SAMPLES if plane.shape[1] == max(layout.placings)[0] else SAMPLES // 2)
+    parts = placing.parts(plane)
     samples = np.concatenate(
         [cv2.resize(part, (side, side), interpolation=cv2.INTER_NEAREST_EXACT) for part in parts]
     )
@@ -50,7 +54,7 @@ class Overlaps:
         extent = extents(windows)[window, :, None]
         centre, straight, radius = layout.outlines[mask, :, :, None].swapaxes(0, 1)
         offsets = windows[window, :2, None] + extent * CELL_CENTRES - centre
-        slack = extent / CELLS / 2 + layout.slack[:, None]
+        slack = extent * (OUTERMOST / CELLS) + layout.slack[:, None]
         axes = squared_reach(offsets, np.array([straight, straight + slack]), radius)
         across, down = axes.astype(np.float32).transpose(2, 0, 1, 3)
         reach, nearest = (down[..., None] + across[:, :, None]).reshape(2, len(mask), -1)
@@ -66,8 +70,10 @@ class Overlaps:
 def _meeting(boxes: Floats) -> tuple[Indices, Indices]:
     """Every ordered pair of boxes that meet, each box with itself too."""
     count = len(boxes)
-    if count == 1:
-        return np.zeros(1, np.intp), np.zeros(1, np.intp)
+    if count <= SWEPT_ABOVE:
+        starts_before = (boxes[:, None, 0] < boxes[:, 2]) & (boxes[:, None, 1] < boxes[:, 3])
+        first, second = np.nonzero(starts_before & starts_before.T)
+        return first, second
     columns = boxes + np.array([0, -np.inf, 0, np.inf])
     first, second = containing(boxes[:, :2], columns)
     meet = (boxes[first, 1] < boxes[second, 3]) & (boxes[second, 1] < boxes[first, 3])

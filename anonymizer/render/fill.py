@@ -16,7 +16,7 @@ from anonymizer.render.layout import Layout
 
 SPREADS = ((0.9, 1.0), (1.8, 0.1), (4.0, 0.01))  # Gaussians: the width in cells, and the weight.
 # In squared reach, which is 0 at a mask's centre and 1 at its rim.
-UNSEEN_UP_TO, SEEN_FROM = 1.001, 1.2  # A cell that a moving mask sets free must not pop.
+UNSEEN_UP_TO, SEEN_FROM = 1.001, 1.12  # A cell that a moving mask sets free must not pop.
 MEASURED_UP_TO = 1.3
 DOME_TOP, DOME_FOOT = 0.0, 1.8  # As in a true blur, the rim is still over a third face.
 PEERS = 0.15, 0.7  # Ratios of area, between which a dome comes to show on a larger mask.

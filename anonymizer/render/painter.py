@@ -82,7 +82,7 @@ class Painter:
                 if rim:
                     weights = stencil(across, down, rim, share)
                     for part, paint in strokes:
-                        part[:] = _stored(_blended(paint, part, *weights), part, peak)
+                        _blend(paint, part, *weights, peak)
                 else:
                     under = hidden(across, down)[..., None]
                     for part, paint in strokes:
@@ -121,8 +121,12 @@ def _stored(paint: Samples, part: Samples, peak: float) -> Samples:
     return (legal if part.dtype.kind == "f" else legal.round()).astype(part.dtype)
 
 
-def _blended(paint: Samples, part: Samples, cover: Floats, picture: Floats) -> Samples:
-    if part.dtype == np.uint8:
-        return cv2.blendLinear(paint, part, cover, picture)
-    kept = np.where(picture[..., None] > 0, part, 0)  # Not even a NaN gets through.
-    return np.asarray(np.atleast_3d(paint) * cover[..., None] + kept * picture[..., None])
+def _blend(paint: Samples, part: Samples, cover: Floats, picture: Floats, peak: float) -> None:
+    if part.dtype != np.uint8:
+        kept = np.where(picture[..., None] > 0, part, 0)  # Not even a NaN gets through.
+        mixed = np.atleast_3d(paint) * cover[..., None] + kept * picture[..., None]
+        part[:] = _stored(mixed, part, peak)
+    elif part[0].flags.c_contiguous and part.strides[0] > 0:
+        cv2.blendLinear(paint, part, cover, picture, part)
+    else:  # OpenCV cannot write to such a view, as of the colours in RGBA.
+        part[:] = cv2.blendLinear(paint, part, cover, picture).reshape(part.shape)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from anonymizer.core.boxes import Flags, Floats, Indices, Pixels, centres, extents
 from anonymizer.core.masks import Masks, Shape
 
-FEATHER = 0.175  # The soft rim outside a mask, as a share of its size.
+FEATHER = 0.14  # The soft rim outside a mask, as a share of its size.
 ROUNDING = 0.25  # A rounded rectangle's corners, as a share of its shorter side.
 SHARPEST_RADIUS_PX = 1 / 64
 CACHED_UP_TO_PIXELS, CACHED_STENCILS = 96 * 96, 1024
