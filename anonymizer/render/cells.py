@@ -12,33 +12,42 @@ from anonymizer.render.layout import Layout
 from anonymizer.render.shapes import squared_reach
 
 CELLS = 12  # Along each side of a window.
-SAMPLES = 4  # Along each side of a cell, and half as many for subsampled chroma.
-OUTERMOST = 0.5 - 0.5 / SAMPLES  # How far samples lie from their cell's centre, in cells.
+QUARTERS = 2 * CELLS  # Hidden pixels are left out by quarters of cells, to get close to the rim.
 SWEPT_ABOVE = 256  # Masks. With fewer, it is quicker to try every pair.
-CELL_CENTRES = (np.arange(CELLS) + 0.5) / CELLS
+_CELL_CENTRES, _QUARTER_CENTRES = ((np.arange(count) + 0.5) / count for count in (CELLS, QUARTERS))
 
 
-def cell_means(plane: Samples, layout: Layout) -> Floats:
-    """`(masks, channels, cells)`. A mean is of pixels that its cell touches, and of no other."""
-    placing = layout.placing(plane)
-    side = CELLS * (SAMPLES if plane.shape[1] == max(layout.placings)[0] else SAMPLES // 2)
-    parts = placing.parts(plane)
+def sample_quarters(plane: Samples, layout: Layout) -> Floats:
+    """`(masks, channels, quarters)`: the mean of 2 x 2 samples, or one of subsampled chroma.
+
+    A large mask thus costs no more than a small one.
+    """
+    parts, is_full = layout.placing(plane).parts(plane), plane.shape[1] == max(layout.placings)[0]
+    size = (2 * QUARTERS,) * 2 if is_full else (QUARTERS,) * 2
     samples = np.concatenate(
-        [cv2.resize(part, (side, side), interpolation=cv2.INTER_NEAREST_EXACT) for part in parts]
+        [cv2.resize(part, size, interpolation=cv2.INTER_NEAREST_EXACT) for part in parts]
     )
     if samples.dtype != np.uint8:
         samples = np.nan_to_num(samples.astype(np.float32), posinf=0, neginf=0)
-    while samples.shape[1] > CELLS:  # Halving is far quicker than any other ratio.
-        samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return samples.reshape(len(parts), CELLS**2, -1).swapaxes(1, 2).astype(np.float32)
+    quarters = _halved(samples) if is_full else samples
+    return quarters.reshape(len(parts), QUARTERS**2, -1).swapaxes(1, 2).astype(np.float32)
+
+
+def pooled(quarters: Floats) -> Floats:
+    """From quarters to cells, along the last axis."""
+    return _halved(quarters.reshape(-1, QUARTERS)).reshape(*quarters.shape[:-1], CELLS**2)
+
+
+def _halved(samples: Samples) -> Samples:
+    return cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True)
 class Overlaps:
     """A row for each window and each mask that may reach into it, in the order of the windows.
 
-    `reach` is the squared reach of the cells' centres into the mask's shape, and `nearest` that of
-    the nearest point of any pixel in their means. Both are `(rows, cells)`.
+    `reach` is the squared reach of each cell's centre into the mask's shape. `nearest` is that of
+    the nearest point of any pixel that is sampled for each quarter.
     """
 
     window: Indices
@@ -53,18 +62,25 @@ class Overlaps:
         window, mask = _meeting(windows)
         extent = extents(windows)[window, :, None]
         centre, straight, radius = layout.outlines[mask, :, :, None].swapaxes(0, 1)
-        offsets = windows[window, :2, None] + extent * CELL_CENTRES - centre
-        slack = extent * (OUTERMOST / CELLS) + layout.slack[:, None]
-        axes = squared_reach(offsets, np.array([straight, straight + slack]), radius)
-        across, down = axes.astype(np.float32).transpose(2, 0, 1, 3)
-        reach, nearest = (down[..., None] + across[:, :, None]).reshape(2, len(mask), -1)
+        corner = windows[window, :2, None] - centre
+        slack = extent / (4 * QUARTERS) + layout.slack[:, None]
+        reach = _on_grid(squared_reach(corner + extent * _CELL_CENTRES, straight, radius))
+        nearest = _on_grid(
+            squared_reach(corner + extent * _QUARTER_CENTRES, straight + slack, radius)
+        )
         return cls(window, mask, window == mask, reach, nearest)
 
-    def by_window(self, combine: np.ufunc, rows: Floats) -> Floats:
+    def by_window(self, combine: np.ufunc, rows: Samples) -> Samples:
         if len(rows) == self.window[-1] + 1:
             return rows
         starts = np.searchsorted(self.window, np.arange(self.window[-1] + 1))
         return np.asarray(combine.reduceat(rows, starts))
+
+
+def _on_grid(axes: Floats) -> Floats:
+    """From values along x and y, to their sums at each point of a grid."""
+    single = axes.astype(np.float32)
+    return (single[:, 1, :, None] + single[:, 0, None]).reshape(len(axes), -1)
 
 
 def _meeting(boxes: Floats) -> tuple[Indices, Indices]:

@@ -11,12 +11,13 @@ import numpy as np
 from anonymizer.core.boxes import Floats, areas
 from anonymizer.core.canvas import Canvas
 from anonymizer.core.masks import Shape
-from anonymizer.render.cells import CELLS, Overlaps, cell_means
+from anonymizer.render.cells import CELLS, Overlaps, pooled, sample_quarters
 from anonymizer.render.layout import Layout
 
-SPREADS = ((0.9, 1.0), (1.8, 0.1), (4.0, 0.01))  # Gaussians: the width in cells, and the weight.
+SPREADS = ((0.7, 1.0), (1.5, 0.1), (3.5, 0.01))  # Gaussians: the width in cells, and the weight.
 # In squared reach, which is 0 at a mask's centre and 1 at its rim.
 UNSEEN_UP_TO, SEEN_FROM = 1.001, 1.12  # A cell that a moving mask sets free must not pop.
+FAR = 2  # Nearer surroundings count for more, or the sky would show within a fringe of hair.
 MEASURED_UP_TO = 1.3
 DOME_TOP, DOME_FOOT = 0.0, 1.8  # As in a true blur, the rim is still over a third face.
 PEERS = 0.15, 0.7  # Ratios of area, between which a dome comes to show on a larger mask.
@@ -31,26 +32,32 @@ class Fill:
     """Only ellipses have domes: a plate or a zone gives away nothing at all."""
 
     def __init__(self, canvas: Canvas, layout: Layout, opacity: Floats) -> None:
-        """An `opacity` under 1 marks a mask that has ended, and hides nothing."""
+        """The dome of a mask that has ended sinks with its `opacity`."""
         self._coding, self._areas = canvas.coding, areas(layout.windows)
-        self._cells = np.concatenate([cell_means(plane, layout) for plane in canvas.planes], axis=1)
         self._overlaps = overlaps = Overlaps.of(layout)
         domed = layout.masks.shape == Shape.ELLIPSE
         self._strength = opacity * domed
-
         rise = _ramp(overlaps.reach, DOME_FOOT, DOME_TOP)
         self._domes = rise * rise * (3 - 2 * rise)
-        clear = _ramp(overlaps.nearest, UNSEEN_UP_TO, SEEN_FROM)
-        clear = np.maximum(clear, 1 - opacity[overlaps.mask, None], dtype=np.float32)
-        self._seen = overlaps.by_window(np.minimum, clear)
+
+        nearest = np.minimum(overlaps.by_window(np.minimum, overlaps.nearest), FAR)
+        seen = _ramp(nearest, UNSEEN_UP_TO, SEEN_FROM)
+        seen *= np.square(np.square(FAR / np.maximum(nearest, 1)))
         weights = _ramp(overlaps.reach[overlaps.own], MEASURED_UP_TO, 0)
         if not domed.all():
-            weights *= overlaps.by_window(np.minimum, np.maximum(clear, domed[overlaps.mask, None]))
-            weights *= domed[:, None]
+            barred = pooled((overlaps.nearest <= UNSEEN_UP_TO).astype(np.float32)) > 0
+            barred &= ~domed[overlaps.mask, None]
+            weights *= domed[:, None] & ~overlaps.by_window(np.logical_or, barred)
         if canvas.alpha is not None:
             # The colour of a transparent pixel is arbitrary.
-            solid = np.square(cell_means(canvas.alpha, layout)[:, 0] / self._coding.peak)
-            self._seen, weights = self._seen * solid, weights * (solid + 100 * TRACE)
+            solid = np.square(sample_quarters(canvas.alpha, layout)[:, 0] / self._coding.peak)
+            seen, weights = seen * solid, weights * (pooled(solid) + 100 * TRACE)
+
+        planes = [sample_quarters(plane, layout) for plane in canvas.planes]
+        quarters = np.concatenate([*planes, np.ones_like(planes[0][:, :1])], axis=1)
+        self._cells = pooled(quarters)[:, :-1]
+        quarters *= seen[:, None]
+        self._seen = pooled(quarters)  # With the weights as a last channel.
         self._weights = (weights / (weights.sum(axis=1, keepdims=True) + TRACE))[:, :, None]
 
     def __len__(self) -> int:
@@ -63,9 +70,9 @@ class Fill:
 
     def fields(self, rgb: Floats, heights: Floats) -> Floats:
         """`(masks, rows, columns, channels)`, whose `colours` are near `rgb` under full domes."""
-        coding, seen = self._coding, self._seen[:, None]
+        coding = self._coding
         tones = coding.from_rgb(rgb).astype(np.float32)[..., None]
-        spread = np.concatenate([self._cells * seen, seen], axis=1) @ _spreading()
+        spread = self._seen @ _spreading()
         around = (spread[:, :-1] + TRACE * tones) / (spread[:, -1:] + TRACE)
 
         gap = tones - around @ self._weights
