@@ -71,10 +71,11 @@ class Overlaps:
         return cls(window, mask, window == mask, reach, nearest)
 
     def by_window(self, combine: np.ufunc, rows: Samples) -> Samples:
-        if len(rows) == self.window[-1] + 1:
-            return rows
-        starts = np.searchsorted(self.window, np.arange(self.window[-1] + 1))
-        return np.asarray(combine.reduceat(rows, starts))
+        """One row per window. A loop over the few overlaps is quicker than `reduceat`."""
+        combined, others = rows[self.own], np.flatnonzero(~self.own)
+        for window, row in zip(self.window[others].tolist(), others.tolist(), strict=True):
+            combine(combined[window], rows[row], out=combined[window])
+        return combined
 
 
 def _on_grid(axes: Floats) -> Floats:

@@ -96,11 +96,11 @@ class Fill:
         overlaps, mask = self._overlaps, self._overlaps.mask
         share = heights[mask] * _ramp(self._areas[mask] / self._areas[overlaps.window], *PEERS)
         domes = np.multiply(self._domes, share[:, None], dtype=np.float32)[:, None]
-        total = overlaps.by_window(np.add, domes) + TRACE
-        colour = overlaps.by_window(np.add, domes * tops[mask]) / total
-        # Near the highest dome, but with no crease where two meet.
-        height = np.sqrt(np.sqrt(overlaps.by_window(np.add, np.square(np.square(domes)))))
-        return np.minimum(height, 1), colour
+        terms = np.concatenate([domes * tops[mask], domes, np.square(np.square(domes))], axis=1)
+        sums = overlaps.by_window(np.add, terms)
+        # The root of fourth powers is near the highest dome, with no crease where two meet.
+        height = np.minimum(np.sqrt(np.sqrt(sums[:, -1:])), 1)
+        return height, sums[:, :-2] / (sums[:, -2:-1] + TRACE)
 
 
 def _ramp(values: Floats, zero_at: float, one_at: float) -> Floats:

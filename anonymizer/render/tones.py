@@ -10,6 +10,7 @@ from anonymizer.core.columns import Integers
 STEPS = np.array([6, 3, 3, 0.25])
 HELD_WITHIN = 0.75  # Steps. Plain rounding would flicker between two levels.
 EASING_S = 0.15
+MOST_LAG = np.array([1, 1, 1, np.inf])  # Steps. A flash must leave no stale colour.
 NO_DOME_UP_TO, FULL_DOME_FROM = 0.1, 0.5  # Chances that there is something to hide.
 _YUV = Coding.yuv(8, full_range=True, matrix=BT601)
 
@@ -34,8 +35,8 @@ class Tones:
         rows = [self._rows.get(key, len(self._held) + row) for row, key in enumerate(tracks)]
         held, shown = (np.concatenate([past, fresh])[rows] for past in (self._held, self._shown))
         self._held = np.where(np.abs(measured - held) > HELD_WITHIN, fresh, held)
-        # Never more than a step behind, so that a flash or a cut leaves no stale colour.
-        self._shown = self._held + (shown - self._held).clip(-1, 1) * np.exp(-elapsed_s / EASING_S)
+        lag = np.minimum(np.maximum(shown - self._held, -MOST_LAG), MOST_LAG)
+        self._shown = self._held + lag * np.exp(-elapsed_s / EASING_S)
         self._rows = {key: row for row, key in enumerate(tracks)}
         values = self._shown * STEPS
         return (values[:, :3] @ _YUV.backward).clip(0, 1), values[:, 3]

@@ -123,6 +123,13 @@ def test_a_small_mask_within_a_large_one_leaves_no_blot():
     assert np.abs(paint(rgb, both) - paint(rgb, FACE)).max() < 12
 
 
+def test_colours_that_share_an_array_with_alpha_are_painted_in_place():
+    rgba = np.dstack([portrait(), np.full(FULL, 255)]).astype(np.uint8)
+    canvas = Canvas([rgba[..., :3]], Coding.rgb(255), *SIZE, rgba[..., 3:])
+    Painter("blur", MAGENTA).cover(canvas, FACE, 0)
+    np.testing.assert_allclose(rgba[..., :3], paint(portrait(), FACE), atol=1)
+
+
 def test_transparent_surroundings_do_not_tint_the_cover():
     def middle(unseen):
         alpha = coverage(FACE, SIZE)[..., None]

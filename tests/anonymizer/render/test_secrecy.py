@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anonymizer.core.masks import Masks, Shape
+from anonymizer.render.cells import SWEPT_ABOVE
 from anonymizer.render.fill import Fill
 from anonymizer.render.painter import Painter
 from anonymizer.render.shapes import coverage
@@ -47,6 +48,12 @@ def assert_blind(name, masks, style, secret=None):
 def test_given_the_mean_colours_no_hidden_sample_has_any_say(name, masks, style):
     with patch.object(Fill, "colours", lambda fill: np.full((len(fill), 3), 0.4)):
         assert_blind(name, masks, style)
+
+
+def test_a_throng_of_overlapping_masks_hides_as_well_as_a_few():
+    corners = np.random.default_rng(0).integers(-4, 92, (SWEPT_ABOVE * 2, 2)) // (1, 2)
+    masks = Masks.of(np.hstack([corners, corners + 3]), Shape.RECTANGLE)
+    assert_blind("rgb", masks, "blur")
 
 
 @pytest.mark.parametrize("name", ["rgb", "420", "anamorphic 420"])
