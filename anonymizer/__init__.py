@@ -3,32 +3,40 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from anonymizer.core import program
 from anonymizer.errors import AnonymizerError
 
 if TYPE_CHECKING:
     from anonymizer.analysis.detectors.base import Detector
-    from anonymizer.api import anonymize, anonymize_frames
+    from anonymizer.api import anonymize, anonymize_frames, detect
     from anonymizer.core.boxes import Boxes
     from anonymizer.core.picture import Picture
+    from anonymizer.run.exports.detections import Detection
     from anonymizer.run.report import Report
+
+__version__ = program.VERSION
 
 __all__ = [
     "AnonymizerError",
     "Boxes",
+    "Detection",
     "Detector",
     "Picture",
     "Report",
     "anonymize",
     "anonymize_frames",
+    "detect",
 ]
 
 _HOMES = {
     "Boxes": "core.boxes",
+    "Detection": "run.exports.detections",
     "Detector": "analysis.detectors.base",
     "Picture": "core.picture",
     "Report": "run.report",
     "anonymize": "api",
     "anonymize_frames": "api",
+    "detect": "api",
 }
 
 

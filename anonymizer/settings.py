@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from anonymizer.core import values
 from anonymizer.core.places import Point, Spelling, Zone
 from anonymizer.errors import SettingsError
 
@@ -22,6 +23,13 @@ Rule = Literal["paper", "joint"]
 
 DEFAULT_COST_RATIO = 3.0
 MOST_MASK_SCALE = 10
+RANGES = {
+    "cost_ratio": (1, math.inf),
+    "mask_scale": (1, MOST_MASK_SCALE),
+    "crf": (0, 63),
+    "workers": (1, 1024),
+}
+PATHS = ("calibration", "models")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,31 +61,42 @@ class Settings:
     cluster: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("calibration", "models"):
+        for name in PATHS:
             if (path := getattr(self, name)) is not None:
-                object.__setattr__(self, name, Path(path).absolute())
-        if self.cost_ratio is not None:
-            _require_between("the cost ratio", self.cost_ratio, 1, math.inf)
-        if self.mask_scale is not None:
-            _require_between("the mask scale", self.mask_scale, 1, MOST_MASK_SCALE)
+                object.__setattr__(self, name, values.as_path(name, path).absolute())
         for name, kind in (("keep", Point), ("zone", Zone)):
-            object.__setattr__(
-                self, name, [str(kind.parse(s)) for s in _listed(getattr(self, name))]
-            )
+            spellings = [str(kind.parse(spelling)) for spelling in _listed(getattr(self, name))]
+            object.__setattr__(self, name, spellings)
+        self._check_numbers()
+        self._check_words()
+        for option in fields(self):
+            if isinstance(option.default, bool):
+                values.require_switch(option.name, getattr(self, option.name))
+
+    def _check_numbers(self) -> None:
+        for name, (least, most) in RANGES.items():
+            if (number := getattr(self, name)) is not None:
+                values.require_number(name, number, least, most, whole=name == "workers")
+                # NumPy's numbers cannot be written to a report.
+                object.__setattr__(self, name, (int if name == "workers" else float)(number))
+
+    def _check_words(self) -> None:
+        for name in ("codec", "preset", "cluster"):
+            if (text := getattr(self, name)) is not None:
+                values.require_text(name, text)
+        values.require_text("device", self.device)
+        values.require_text("color", self.color)
+        if not re.fullmatch(r"#?[0-9a-fA-F]{6}", self.color):
+            raise SettingsError(f"color must be six hex digits, RRGGBB, not {self.color!r}")
+        values.require_choice("style", self.style, get_args(Style))
+        if self.format is not None:
+            values.require_choice("format", self.format, get_args(StreamFormat))
+        if not _is_list(self.detectors, lambda one: isinstance(one, str) or hasattr(one, "detect")):
+            raise SettingsError(f"detectors must be names or detectors, not {self.detectors!r}")
+        if self.targets is not None and not _is_list(self.targets, lambda one: type(one) is str):
+            raise SettingsError(f"targets must be names, such as 'faces', not {self.targets!r}")
         if not self.target_names:
-            raise SettingsError("no target was chosen")
-        if self.crf is not None:
-            _require_between("the CRF", self.crf, 0, 63)
-        if self.workers is not None:
-            _require_between("the number of workers", self.workers, 1, 1024)
-        if self.style not in get_args(Style):
-            raise SettingsError(f"the style must be one of {get_args(Style)}, not {self.style!r}")
-        if self.format not in (None, *get_args(StreamFormat)):
-            raise SettingsError(
-                f"the format must be one of {get_args(StreamFormat)}, not {self.format!r}"
-            )
-        if not re.fullmatch(r"#?[0-9a-fA-F]{6}", str(self.color)):
-            raise SettingsError(f"the color must be six hex digits, RRGGBB, not {self.color!r}")
+            raise SettingsError("targets is empty, so nothing would be covered")
 
     @property
     def ratio(self) -> float:
@@ -103,8 +122,8 @@ class Settings:
 
     def as_json(self) -> dict[str, Any]:
         """Detectors that were passed as objects are left as they are."""
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
-        return {name: str(v) if isinstance(v, Path) else v for name, v in values.items()}
+        options = {option.name: getattr(self, option.name) for option in fields(self)}
+        return {name: str(v) if isinstance(v, Path) else v for name, v in options.items()}
 
     @property
     def rgb(self) -> tuple[int, int, int]:
@@ -120,7 +139,6 @@ def _listed(spellings: Any) -> Sequence[Spelling]:
     return spellings if is_list and not any(isinstance(s, Real) for s in spellings) else [spellings]
 
 
-def _require_between(what: str, value: float, least: float, most: float) -> None:
-    if not (isinstance(value, Real) and math.isfinite(value) and least <= value <= most):
-        span = f"from {least} to {most}" if math.isfinite(most) else f"of at least {least}"
-        raise SettingsError(f"{what} must be a finite number {span}, not {value!r}")
+def _is_list(value: Any, is_item: Callable[[Any], bool]) -> bool:
+    """Text counts as one, since it may hold names between commas."""
+    return isinstance(value, Sequence) and all(map(is_item, value))

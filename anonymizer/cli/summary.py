@@ -3,23 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from anonymizer.core.wording import clock, counted, middle
 from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.run.report import FileReport, Report
 
 LISTED = 5
 NOTEWORTHY_PRIORITY = 0.15
+SIDE_FILES = {"detections": "detections", "matte": "matte", "save_plan": "plan", "report": "report"}
 
 
 def summarise(report: Report) -> Iterator[str]:
     done = [file for file in report.files if file.status == "done"]
     alone = len(report.files) == 1
     if done:
-        what = done[0].output if alone else _count(len(done), "file")
-        what = "standard output" if what == STANDARD_STREAM else what
-        counts = f"{_count(report.frames, 'frame')}, {_count(report.faces, 'face')} covered"
-        device = f" on {done[0].device}" if done[0].device else ""
-        yield f"Wrote {what}: {counts}, in {report.seconds:.1f} s{device}"
-    if alone and done:
+        yield _headline(done, report.seconds, alone=alone)
+    if visible := sum(len(file.left_visible) for file in done):
+        yield f"  Left visible: {counted(visible, 'person', 'people')}"
+    if alone and done and done[0].kept:
         yield f"  Kept: {', '.join(done[0].kept)}"
     if removed := Counter(part.partition(" (")[0] for file in done for part in file.removed):
         yield f"  Removed: {', '.join(done[0].removed if alone else removed)}"
@@ -27,7 +27,8 @@ def summarise(report: Report) -> Iterator[str]:
     for file in done:
         yield from (f"Warning: {file.input}: {warning}" for warning in dict.fromkeys(file.warnings))
     if skipped := sum(file.status == "skipped" for file in report.files):
-        yield f"Skipped {_count(skipped, 'file')} whose output exists; --overwrite redoes them"
+        yield f"Skipped {counted(skipped, 'up-to-date file')}; --overwrite redoes them"
+    yield from _side_files(report)
     if report.not_media:
         yield f"Not videos or photos, so not copied ({len(report.not_media)}):"
         yield from (f"  {path}" for path in report.not_media[: 4 * LISTED])
@@ -36,23 +37,43 @@ def summarise(report: Report) -> Iterator[str]:
     yield from (f"Failed: {file.error}" for file in report.failures)
 
 
+def _headline(done: list[FileReport], seconds: float, *, alone: bool) -> str:
+    first = done[0]
+    name = "standard output" if first.output == STANDARD_STREAM else first.output or first.input
+    what = name if alone else counted(len(done), "file")
+    frames = counted(sum(file.frames for file in done), "frame")
+    devices = " and ".join(dict.fromkeys(file.device for file in done if file.device))
+    took = f"in {seconds:.1f} s" + f" on {devices}" * bool(devices)
+    if first.output:
+        return f"Wrote {what}: {frames}, {_found(done)} covered, {took}"
+    return f"Examined {what}: {frames}, {_found(done)} found, {took}. Nothing was covered"
+
+
+def _found(done: list[FileReport]) -> str:
+    """Only what was looked for is counted, so that a zero never means "not examined"."""
+    targets, parts = {target for file in done for target in file.targets}, []
+    if "faces" in targets:
+        people, tracks = sum(file.people for file in done), sum(file.faces for file in done)
+        in_tracks = f" ({counted(tracks, 'face track')})" * (tracks != people)
+        parts.append(counted(people, "person", "people") + in_tracks)
+    if "plates" in targets:
+        parts.append(counted(sum(file.plates for file in done), "plate"))
+    return " and ".join(parts)
+
+
+def _side_files(report: Report) -> Iterator[str]:
+    names = [name for name in SIDE_FILES if name in report.side_files]
+    if len(report.failures) == len(report.files):
+        names = [name for name in names if name == "report"]
+    yield from (f"Wrote the {SIDE_FILES[name]}: {report.side_files[name]}" for name in names)
+
+
 def _doubts(files: list[FileReport], *, alone: bool) -> Iterator[str]:
     doubts = [(d, file) for file in files for d in file.doubts if d.priority >= NOTEWORTHY_PRIORITY]
     doubts.sort(key=lambda pair: -pair[0].priority)
     if doubts:
         yield "  Worth a look (--review shows them):"
     for doubt, file in doubts[:LISTED]:
-        left, top, right, bottom = doubt.mask
         words = [] if alone else [file.input]
-        words += [f"{_clock(doubt.start_s)}-{_clock(doubt.end_s)}"] * (file.frames > 1)
-        place = f"at x {max(left + right, 0) // 2}, y {max(top + bottom, 0) // 2}"
-        yield "    " + " ".join([*words, doubt.kind, place])
-
-
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+        words += [f"{clock(doubt.start_s)}-{clock(doubt.end_s)}"] * (file.frames > 1)
+        yield "    " + " ".join([*words, doubt.kind, "at", middle(doubt.mask)])

@@ -2,14 +2,38 @@
 
 import signal
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
+from anonymizer.core.wording import printable
 from anonymizer.errors import AnonymizerError
 
 SIGNAL_EXIT_BASE = 128
+HELP_COLUMN = 22
+
+
+class _Stopped(SystemExit):
+    """A signal asked the command to end."""
+
+
+class GroupedCommand(TyperCommand):
+    """Lists options under the headings that they name, without waiting for Rich to load."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups = defaultdict[str, list[tuple[str, str]]](list)
+        for option in self.get_params(ctx):
+            if record := option.get_help_record(ctx):
+                # A switch's opposite and an argument's type are left out.
+                names, meaning = record[0].partition(" / ")[0].partition(" <")[0], record[1]
+                groups[getattr(option, "rich_help_panel", None) or "Other"].append((names, meaning))
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=HELP_COLUMN)
 
 
 def new_app() -> typer.Typer:
@@ -24,19 +48,19 @@ def new_app() -> typer.Typer:
 
 def say(line: str) -> None:
     """Print to standard error, which leaves standard output free for video."""
-    # A file's name must not be able to send commands to the terminal.
-    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), file=sys.stderr)
+    print(printable(line), file=sys.stderr)
 
 
 @contextmanager
-def plain_failures(on_signal: Callable[[], None] | None = None) -> Iterator[None]:
+def plain_failures(
+    on_signal: Callable[[], None] | None = None, if_stopped: str = "Stopped."
+) -> Iterator[None]:
     """The first signal calls `on_signal` if there is one; any other unwinds the stack and exits."""
 
     def handle(number: int, _: object) -> None:
         nonlocal on_signal
         if on_signal is None:
-            say("Stopped. Nothing unfinished was left behind.")
-            raise SystemExit(SIGNAL_EXIT_BASE + number)
+            raise _Stopped(SIGNAL_EXIT_BASE + number)
         on_signal()
         on_signal = None
 
@@ -46,6 +70,9 @@ def plain_failures(on_signal: Callable[[], None] | None = None) -> Iterator[None
     earlier = {number: signal.signal(number, handle) for number in stops}
     try:
         yield
+    except _Stopped:
+        say(if_stopped)
+        raise
     except AnonymizerError as error:
         say(f"Error: {error}")
         raise typer.Exit(1) from None
@@ -59,6 +86,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int | None], None]]:
     """Shown only on a terminal."""
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # Only a process with one thread can fork its workers.
     with tqdm(unit=f" {unit}", disable=None, leave=False, dynamic_ncols=True) as bar:
 
         def advance(done: int, total: int | None) -> None:

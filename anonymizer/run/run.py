@@ -1,46 +1,87 @@
-"""A whole run: its jobs, the plans that it follows and makes, and its report."""
+"""A whole run: its jobs, the plans that it follows and makes, its detections and its report."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 from anonymizer.core.threads import usable_cores
 from anonymizer.errors import AnonymizerError, InputError
+from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.storage import Choices, Plan
 from anonymizer.run.batch import failure, run_batch
+from anonymizer.run.exports.backlog import Backlog
+from anonymizer.run.exports.detections import Detection, detections_in, writing_detections
+from anonymizer.run.facts import report_of
 from anonymizer.run.jobs import Job, Worklist
 from anonymizer.run.report import FileReport, Report
-from anonymizer.run.worker import Outcome, Progress, Worker
+from anonymizer.run.side_files import SideFiles
+from anonymizer.run.worker import Extras, Outcome, Progress, Worker, add_hashes
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
 
 
 @dataclass(frozen=True)
 class Run:
-    """Regions come from `plan` if there is one. Each file joins `new_plan` once it is done."""
+    """Regions come from `plan` if there is one. Each file joins `new_plan` once it is done.
+
+    Of the side `files`, it writes all but the plan.
+    """
 
     work: Worklist
     settings: Settings
     plan: Plan | None = None
     new_plan: Plan | None = None
-    save_report: Path | None = None
+    files: SideFiles = field(default_factory=SideFiles)
 
     def execute(self, progress: Progress | None = None, stop: Event | None = None) -> Report:
         began, worker = time.perf_counter(), self._worker(stop or Event())
         if self.new_plan:
             self.new_plan.choose(Choices(worker.settings.ratio, worker.settings.scale))
         if self.work.is_batch or worker.settings.cluster:
-            files = run_batch(worker, self.work, self._plan_for, self._keep, progress)
-            return self._report(worker, files, began)
+            return self._report(worker, self._many(worker, progress), began)
         job = self.work.jobs[0]
         try:
-            file = self._keep(worker.run(job, self._plan_for(job), progress))
+            file = self._one(worker, job, progress)
         except AnonymizerError as error:
             self._report(worker, [failure(job, error)], began)
             raise
         return self._report(worker, [file], began)
+
+    def detections(self) -> Generator[Detection, None, None]:
+        """One file after another, on this machine. The first that fails ends it."""
+        worker = self._worker(Event())
+        for job in self.work.jobs:
+            with closing(worker.decide(job, self._plan_for(job))) as frames:
+                for decided in frames:
+                    yield from detections_in(label(job.source), decided)
+
+    def _one(self, worker: Worker, job: Job, progress: Progress | None) -> FileReport:
+        with ExitStack() as stack:
+            watch = None
+            if path := self.files.detections:
+                writing = writing_detections(path, overwrite=self.settings.overwrite)
+                watch = partial(stack.enter_context(writing), label(job.source))
+            return self._keep(worker.run(job, self._plan_for(job), progress, watch))
+
+    def _many(self, worker: Worker, progress: Progress | None) -> list[FileReport]:
+        if not self.files.detections:
+            return run_batch(worker, self.work, self._plan_for, self._keep, progress)
+        with closing(Backlog(self.files.detections)) as backlog:
+
+            def keep(outcome: Outcome) -> FileReport:
+                if outcome.plan:
+                    backlog.add(outcome.plan)
+                return self._keep(outcome)
+
+            recording = replace(worker, records_plans=True)
+            files = run_batch(recording, self.work, self._plan_for, keep, progress)
+            backlog.write(self.work.jobs, worker.settings, overwrite=self.settings.overwrite)
+        return files
 
     def _worker(self, stop: Event) -> Worker:
         settings, choices = self.settings, self.plan.choices if self.plan else Choices()
@@ -51,7 +92,8 @@ class Run:
         )
         analyser = None if self.plan else load_analyser(settings)
         cores = settings.workers or usable_cores()
-        return Worker(settings, analyser, self.new_plan is not None, cores, stop)
+        extras = Extras(hashes=self.files.report is not None)
+        return Worker(settings, analyser, self.new_plan is not None, cores, stop, extras)
 
     def _plan_for(self, job: Job) -> FilePlan | None:
         if self.plan is None:
@@ -67,13 +109,13 @@ class Run:
         return outcome.report
 
     def _report(self, worker: Worker, files: list[FileReport], began: float) -> Report:
-        detectors = worker.analyser.detector_names if worker.analyser else []
-        report = Report(
-            settings=worker.settings.as_json() | {"detectors": detectors},
-            seconds=round(time.perf_counter() - began, 3),
-            files=files,
-            not_media=[str(path) for path in self.work.not_media],
-        )
-        if self.save_report:
-            report.save(self.save_report)
+        for job, file in zip(self.work.jobs, files, strict=True):
+            if file.status == "failed":
+                file.output = None if worker.settings.detect_only else file.output
+            elif worker.extras.hashes:
+                add_hashes(file, job)  # A file that an earlier run did may lack them.
+        seconds = time.perf_counter() - began
+        report = report_of(files, worker.settings, self.files, self.work.not_media, seconds)
+        if self.files.report:
+            report.save(self.files.report)
         return report

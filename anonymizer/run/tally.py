@@ -1,16 +1,23 @@
-"""Counts what was covered in one file, for its report."""
+"""Counts what was covered in one file, and who was not, for its report."""
 
+import numpy as np
+
+from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.regions import Kind
 from anonymizer.plan.decision import Decided
-from anonymizer.plan.doubts import DoubtFinder
-from anonymizer.run.report import FileReport
+from anonymizer.plan.doubts import DoubtFinder, undismissed
+from anonymizer.plan.edits import Edits, visible_persons
+from anonymizer.run.report import FileReport, LeftVisible
 
 
 class Tally:
     """Call `step` for each frame, then `finish`."""
 
-    def __init__(self, report: FileReport, cost_ratio: float) -> None:
-        self._report, self._doubts = report, DoubtFinder(cost_ratio)
+    def __init__(self, report: FileReport, cost_ratio: float, edits: Edits) -> None:
+        self._report, self._cost_ratio, self._edits = report, cost_ratio, edits
+        self._doubts = DoubtFinder(cost_ratio)
+        self._spared = visible_persons(edits)
+        self._visible: dict[int, LeftVisible] = {}
         self._faces: set[int] = set()
         self._people: set[int] = set()
         self._plates: set[int] = set()
@@ -24,8 +31,23 @@ class Tally:
         self._report.frames += 1
         self._report.frames_with_faces += bool(is_face.any())
         self._doubts.step(decided)
+        if self._spared:
+            self._note_visible(decided)
 
     def finish(self) -> None:
         report = self._report
         report.faces, report.people = len(self._faces), len(self._people)
-        report.plates, report.doubts = len(self._plates), self._doubts.flush()
+        report.plates, report.left_visible = len(self._plates), list(self._visible.values())
+        report.edits = [edit.describe() for edit in self._edits.values() if edit.changes_output]
+        doubts = self._doubts.flush()
+        report.doubts = undismissed(doubts, self._edits)
+        report.dismissed_doubts = len(doubts) - len(report.doubts)
+
+    def _note_visible(self, decided: Decided) -> None:
+        is_bare = should_cover(decided.staked, self._cost_ratio) & ~decided.covered
+        bare = decided.regions[is_bare & np.isin(decided.regions.person, self._spared)]
+        moment = bare.moment
+        for person, box in dict(zip(bare.person.tolist(), bare.xyxy.tolist(), strict=True)).items():
+            first = LeftVisible(person, 0, moment.time_s, 0, moment.frame, tuple(box))
+            visible = self._visible.setdefault(person, first)
+            visible.frames, visible.end_s = visible.frames + 1, moment.until_s

@@ -1,7 +1,7 @@
 """One file's way through: read, analyse, render, write."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,12 +13,14 @@ from anonymizer.core.atomic import require_absent
 from anonymizer.errors import InputError, InterruptedRunError
 from anonymizer.media.formats import label
 from anonymizer.media.source import Source, open_source
+from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan, fingerprint
 from anonymizer.plan.pointing import with_people_kept, with_zones
 from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy, render
 from anonymizer.run.jobs import Job
+from anonymizer.run.models import models_of
 from anonymizer.run.report import FileReport
 from anonymizer.run.stages import Analysed, analyse, replay
 from anonymizer.run.tally import Tally
@@ -35,6 +37,13 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Extras:
+    """What a run wants of each file besides its picture and its plan."""
+
+    hashes: bool = False
+
+
+@dataclass(frozen=True)
 class Worker:
     """Does any one job of a run. Without an `analyser`, it loads one when it needs one.
 
@@ -46,78 +55,115 @@ class Worker:
     records_plans: bool = False
     cores: int = 1
     stop: Event = field(default_factory=Event)
+    extras: Extras = Extras()
+
+    def outputs(self, job: Job) -> list[Path]:
+        """The files that the job writes."""
+        return [path for path in (self._target(job),) if isinstance(path, Path)]
 
     def run(
-        self, job: Job, plan: FilePlan | None = None, progress: Progress | None = None
+        self,
+        job: Job,
+        plan: FilePlan | None = None,
+        progress: Progress | None = None,
+        watch: Callable[[Decided], None] | None = None,
     ) -> Outcome:
-        """The regions come from `plan`, or else from analysis."""
-        began, settings = time.perf_counter(), self.settings
-        if isinstance(job.target, Path) and not (settings.overwrite or settings.detect_only):
-            require_absent(job.target)
-        if (
-            plan
-            and (missing := set(settings.target_names) - set(plan.targets))
-            and settings.targets
-        ):
-            raise InputError(f"{job.source}: its plan was made without {', '.join(missing)}")
-        if settings.points:
-            # Who is at a point must be known from the first frame on.
-            plan = plan or self._analysed_ahead(job, progress)
-            plan = with_people_kept(plan, settings.points, settings.ratio)
-        report = FileReport(input=label(job.source), output=str(job.target))
-        plan = self._process(job, plan, report, progress)
+        """The regions come from `plan`, or else from analysis. `watch` is told of each frame."""
+        began, target = time.perf_counter(), self._target(job)
+        for path in [] if self.settings.overwrite else self.outputs(job):
+            require_absent(path)
+        plan = self._prepared(job, plan, progress)
+        report = FileReport(input=label(job.source), output=str(target) if target else None)
+        recorder = Recorder() if self.records_plans and not plan else None
+        with closing(self._steps(job, plan, report, progress)) as steps:
+            for decided in steps:
+                if recorder:
+                    recorder.step(decided.regions)
+                if watch:
+                    watch(decided)
+        if recorder:
+            sha256 = fingerprint(Path(job.source))
+            plan = FilePlan(job.name, sha256, report.targets, recorder.finish(job.name))
+        if self.extras.hashes:
+            report.input_sha256 = plan.sha256 if plan else None
+            add_hashes(report, job)
         report.seconds = round(time.perf_counter() - began, 3)
-        return Outcome(
-            report, with_zones(plan, settings.zones) if self.records_plans and plan else None
-        )
+        if not (self.records_plans and plan):
+            return Outcome(report)
+        return Outcome(report, replace(with_zones(plan, self.settings.zones), name=job.name))
+
+    def decide(self, job: Job, plan: FilePlan | None = None) -> Generator[Decided, None, None]:
+        """Each frame's decision, as the caller asks for it."""
+        unwanted = FileReport(input=label(job.source), output=None)
+        yield from self._steps(job, self._prepared(job, plan, None), unwanted, None)
+
+    def _target(self, job: Job) -> Path | str | None:
+        return None if self.settings.detect_only else job.target
+
+    def _prepared(
+        self, job: Job, plan: FilePlan | None, progress: Progress | None
+    ) -> FilePlan | None:
+        settings = self.settings
+        missing = set(settings.target_names) - set(plan.targets) if plan else set()
+        if missing and settings.targets:
+            raise InputError(f"{job.source}: its plan was made without {', '.join(missing)}")
+        if not settings.points:
+            return plan
+        # Who is at a point must be known from the first frame on.
+        plan = plan or self._analysed_ahead(job, progress)
+        return with_people_kept(plan, settings.points, settings.ratio)
 
     def _analysed_ahead(self, job: Job, progress: Progress | None) -> FilePlan:
         settings = replace(self.settings, keep=(), zone=(), detect_only=True)
-        plan = replace(self, settings=settings, records_plans=True).run(job, None, progress).plan
+        scout = replace(self, settings=settings, records_plans=True, extras=Extras())
+        plan = scout.run(job, None, progress).plan
         assert plan is not None
         return plan
 
-    def _process(
+    def _steps(
         self, job: Job, plan: FilePlan | None, report: FileReport, progress: Progress | None
-    ) -> FilePlan | None:
-        """Fill in the report, and return the plan that was followed or made."""
-        settings, tally = self.settings, Tally(report, self.settings.ratio)
-        target = None if settings.detect_only else job.target
-        recorder = Recorder() if self.records_plans and not plan else None
+    ) -> Generator[Decided, None, None]:
+        """Fills in the report. Outputs appear only if it is run to its end."""
+        settings, target, edits = self.settings, self._target(job), plan.edits if plan else NO_EDITS
+        tally = Tally(report, settings.ratio, edits)
         with ExitStack() as stack:
             source = stack.enter_context(closing(open_source(job.source, settings, target)))
             sink = stack.enter_context(source.writing(target, self.cores)) if target else None
             analysed = stack.enter_context(closing(self._analysed(source, plan, report)))
-            for frame, decided in render(
-                analysed, Policy.of(settings, plan.edits if plan else NO_EDITS)
-            ):
+            for frame, decided in render(analysed, Policy.of(settings, edits)):
                 if sink:
                     sink.write(frame)
-                if recorder:
-                    recorder.step(decided.regions)
                 tally.step(decided)
+                yield decided
                 if progress:
                     progress(report.frames, source.expected_frames)
             if self.stop.is_set() and not source.live:
                 raise InterruptedRunError(f"{source.name}: stopped before the end")
             tally.finish()
         _note_inventory(report, source)
-        if not recorder:
-            return plan
-        sha256 = fingerprint(Path(job.source))
-        return FilePlan(job.name, sha256, settings.target_names, recorder.finish(job.name))
 
     def _analysed(self, source: Source, plan: FilePlan | None, report: FileReport) -> Analysed:
         if plan:
+            report.targets = list(plan.targets)
             return replay(source, plan.recording, self.stop)
         analyser = self.analyser or load_analyser(self.settings)
-        report.device = analyser.device
+        report.device, report.targets = analyser.device, self.settings.target_names
+        report.models = models_of(analyser, self.settings.calibration)
         return analyse(source, analyser, self.cores, self.stop)
+
+
+def add_hashes(report: FileReport, job: Job) -> None:
+    """Those that it lacks. A stream has none."""
+    if isinstance(job.source, Path) and not report.input_sha256:
+        report.input_sha256 = fingerprint(job.source)
+    if isinstance(job.target, Path) and report.output and not report.output_sha256:
+        report.output_sha256 = fingerprint(job.target)
 
 
 def _note_inventory(report: FileReport, source: Source) -> None:
     inventory = source.inventory
-    report.kept, report.removed = inventory.kept, inventory.removed
+    if report.output:
+        report.kept, report.removed = inventory.kept, inventory.removed
     report.warnings, report.dropped_frames = inventory.warnings, source.dropped_frames
     if source.dropped_frames:
         report.warnings.append(f"could not keep up, and dropped {source.dropped_frames} frames")

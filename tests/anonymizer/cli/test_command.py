@@ -25,14 +25,14 @@ def test_the_main_job(clip, start):
     process = start(clip, "--cost-ratio", 3)
     output, summary = process.communicate()
     assert (process.returncode, output) == (0, b"")
-    assert b"in_anonymized.mp4: 8 frames, 1 face covered" in summary
+    assert b"in_anonymized.mp4: 8 frames, 1 person covered" in summary
     scenes.assert_walk_hidden(clip.with_name("in_anonymized.mp4"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        *((["--cost-ratio", ratio], "cost ratio") for ratio in ("0", "-3", "0.5", "nan", "inf")),
+        *((["--cost-ratio", ratio], "cost_ratio") for ratio in ("0", "-3", "0.5", "nan", "inf")),
         (["--color", "pink"], "RRGGBB"),
         (["--calibration", "absent.json"], "absent.json"),
         (["--codec", "nothing"], "no encoder"),

@@ -1,0 +1,1 @@
+"""What a run writes for other programs and for the file: detections, mattes and the record."""
