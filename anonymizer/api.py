@@ -13,7 +13,7 @@ import numpy as np
 
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.values import as_path
-from anonymizer.errors import InputError, SettingsError
+from anonymizer.errors import InputError, OutputError, SettingsError
 from anonymizer.media.formats import STANDARD_STREAM, is_address
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.storage import Choices, Plan
@@ -110,7 +110,7 @@ def detect(
     """
     settings, files = read_options(options)
     settings = replace(settings, detect_only=True)
-    if files.written:
+    if files.save_plan or files.report or files.detections or files.matte:
         raise SettingsError("detect() writes no files; use anonymize(..., detect_only=True)")
     if isinstance(source, io.IOBase) or _names_files(source):
         return _detected_in(_worklist(source, None, settings, files), settings, files.plan)
@@ -154,6 +154,9 @@ def _worklist(source: Any, target: Any, settings: Settings, files: SideFiles) ->
         raise SettingsError("--keep points at someone in one file; for several, use --review")
     if settings.cluster and target == STANDARD_STREAM:
         raise SettingsError("a cluster writes files, not standard output")
+    for folder in filter(os.path.isdir, inputs):
+        if files.matte and files.matte.resolve().is_relative_to(Path(folder).resolve()):
+            raise OutputError(f"{files.matte}: is inside {folder}, where it would become an input")
     return work
 
 

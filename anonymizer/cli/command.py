@@ -130,6 +130,10 @@ def anonymize(
     detections: Annotated[
         Path | None, _value(ALSO, "FILE", "Write the boxes: .csv, or .json for COCO.")
     ] = None,
+    matte: Annotated[
+        Path | None,
+        _value(ALSO, "FILE", "Write the masks, white on black. For a folder, name a folder."),
+    ] = None,
     detect_only: Annotated[
         bool | None, _switch(ALSO, "Write no covered pictures, only the files above.")
     ] = None,

@@ -92,7 +92,7 @@ class Run:
         )
         analyser = None if self.plan else load_analyser(settings)
         cores = settings.workers or usable_cores()
-        extras = Extras(hashes=self.files.report is not None)
+        extras = Extras(self.files.report is not None, self.files.mattes(self.work))
         return Worker(settings, analyser, self.new_plan is not None, cores, stop, extras)
 
     def _plan_for(self, job: Job) -> FilePlan | None:

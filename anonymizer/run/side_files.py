@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from anonymizer.core.atomic import require_absent
 from anonymizer.errors import OutputError
 from anonymizer.run.exports.detections import require_known_ending
+from anonymizer.run.exports.mattes import Mattes
 from anonymizer.run.jobs import Worklist
 from anonymizer.run.report import is_report
 from anonymizer.settings import Settings
@@ -22,19 +23,21 @@ class SideFiles:
     save_plan: Path | None = None
     report: Path | None = None
     detections: Path | None = None
+    matte: Path | None = None
 
-    @property
-    def written(self) -> list[Path]:
-        return [path for path in (self.save_plan, self.report, self.detections) if path]
+    def mattes(self, work: Worklist) -> Mattes | None:
+        return Mattes.of(self.matte, work) if self.matte else None
 
     def require_usable(self, work: Worklist, settings: Settings) -> None:
         """Refuse now whatever would destroy a file, or fail after all the work."""
         if self.detections:
             require_known_ending(self.detections)
         read = [path for path in (self.config, self.plan, settings.calibration) if path]
-        work.require_apart(*read, *self.written)
-        _require_room(self.written, [job.target for job in work.jobs])
-        for path in self.written:
+        written = [path for path in (self.save_plan, self.report, self.detections) if path]
+        mattes = [place.path(job) for job in work.jobs] if (place := self.mattes(work)) else []
+        work.require_apart(*read, *written, *mattes)
+        _require_room(written + mattes, [job.target for job in work.jobs])
+        for path in written + mattes[:1]:
             require_writable(path)
         if not settings.overwrite:
             self._require_nothing_lost(work, settings)

@@ -19,6 +19,8 @@ from anonymizer.plan.file_plan import FilePlan, fingerprint
 from anonymizer.plan.pointing import with_people_kept, with_zones
 from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy, render
+from anonymizer.render.shapes import coverage
+from anonymizer.run.exports.mattes import Mattes
 from anonymizer.run.jobs import Job
 from anonymizer.run.models import models_of
 from anonymizer.run.report import FileReport
@@ -41,6 +43,7 @@ class Extras:
     """What a run wants of each file besides its picture and its plan."""
 
     hashes: bool = False
+    mattes: Mattes | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Worker:
 
     def outputs(self, job: Job) -> list[Path]:
         """The files that the job writes."""
-        return [path for path in (self._target(job),) if isinstance(path, Path)]
+        return [path for path in (self._target(job), self._matte(job)) if isinstance(path, Path)]
 
     def run(
         self,
@@ -74,6 +77,7 @@ class Worker:
             require_absent(path)
         plan = self._prepared(job, plan, progress)
         report = FileReport(input=label(job.source), output=str(target) if target else None)
+        report.matte = str(self._matte(job)) if self.extras.mattes else None
         recorder = Recorder() if self.records_plans and not plan else None
         with closing(self._steps(job, plan, report, progress)) as steps:
             for decided in steps:
@@ -100,6 +104,9 @@ class Worker:
     def _target(self, job: Job) -> Path | str | None:
         return None if self.settings.detect_only else job.target
 
+    def _matte(self, job: Job) -> Path | None:
+        return self.extras.mattes.path(job) if self.extras.mattes else None
+
     def _prepared(
         self, job: Job, plan: FilePlan | None, progress: Progress | None
     ) -> FilePlan | None:
@@ -125,12 +132,16 @@ class Worker:
     ) -> Generator[Decided, None, None]:
         """Fills in the report. Outputs appear only if it is run to its end."""
         settings, target, edits = self.settings, self._target(job), plan.edits if plan else NO_EDITS
-        tally = Tally(report, settings.ratio, edits)
+        tally, matte_path = Tally(report, settings.ratio, edits), self._matte(job)
         with ExitStack() as stack:
             source = stack.enter_context(closing(open_source(job.source, settings, target)))
+            # Entered first, so that it appears only once the covered picture has.
+            matte = stack.enter_context(source.writing_matte(matte_path)) if matte_path else None
             sink = stack.enter_context(source.writing(target, self.cores)) if target else None
             analysed = stack.enter_context(closing(self._analysed(source, plan, report)))
             for frame, decided in render(analysed, Policy.of(settings, edits)):
+                if matte:
+                    matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
                 if sink:
                     sink.write(frame)
                 tally.step(decided)
@@ -158,6 +169,8 @@ def add_hashes(report: FileReport, job: Job) -> None:
         report.input_sha256 = fingerprint(job.source)
     if isinstance(job.target, Path) and report.output and not report.output_sha256:
         report.output_sha256 = fingerprint(job.target)
+    if report.matte and not report.matte_sha256:
+        report.matte_sha256 = fingerprint(Path(report.matte))
 
 
 def _note_inventory(report: FileReport, source: Source) -> None:
