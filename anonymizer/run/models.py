@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 from anonymizer.analysis.analyser import Analyser
 from anonymizer.analysis.detectors.base import PACKAGE_DATA
 from anonymizer.core import program
-from anonymizer.plan.file_plan import fingerprint
+from anonymizer.errors import InputError
+from anonymizer.plan.file_plan import FilePlan, fingerprint
 
 MISS_RATES = PACKAGE_DATA / "miss-rates.json"
 
@@ -51,6 +52,18 @@ def models_of(analyser: Analyser, calibration: Path | None) -> list[Models]:
         )
         for search in analyser.searches
     ]
+
+
+def stored(models: list[Models]) -> str:
+    return msgspec.json.encode(models).decode()
+
+
+def models_in(plan: FilePlan) -> list[Models]:
+    """Empty, if the plan is too old to say."""
+    try:
+        return msgspec.json.decode(plan.found_by or "[]", type=list[Models])
+    except msgspec.DecodeError as error:
+        raise InputError(f"{plan.name}: its plan is damaged: {error}") from error
 
 
 def distinct(models: Iterable[Models]) -> list[Models]:

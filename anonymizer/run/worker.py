@@ -22,7 +22,7 @@ from anonymizer.render.renderer import Policy, render
 from anonymizer.render.shapes import coverage
 from anonymizer.run.exports.mattes import Mattes
 from anonymizer.run.jobs import Job
-from anonymizer.run.models import models_of
+from anonymizer.run.models import models_in, models_of, stored
 from anonymizer.run.report import FileReport
 from anonymizer.run.stages import Analysed, analyse, replay
 from anonymizer.run.tally import Tally
@@ -86,8 +86,8 @@ class Worker:
                 if watch:
                     watch(decided)
         if recorder:
-            sha256 = fingerprint(Path(job.source))
-            plan = FilePlan(job.name, sha256, report.targets, recorder.finish(job.name))
+            sha256, recording = fingerprint(Path(job.source)), recorder.finish(job.name)
+            plan = FilePlan(job.name, sha256, report.targets, recording, {}, stored(report.models))
         if self.extras.hashes:
             report.input_sha256 = plan.sha256 if plan else None
             add_hashes(report, job)
@@ -155,7 +155,7 @@ class Worker:
 
     def _analysed(self, source: Source, plan: FilePlan | None, report: FileReport) -> Analysed:
         if plan:
-            report.targets = list(plan.targets)
+            report.targets, report.models = list(plan.targets), models_in(plan)
             return replay(source, plan.recording, self.stop)
         analyser = self.analyser or load_analyser(self.settings)
         report.device, report.targets = analyser.device, self.settings.target_names

@@ -25,7 +25,7 @@ class Mattes:
         return cls(place, is_folder)
 
     def path(self, job: Job) -> Path:
-        """In a folder an ending is added, not swapped, so that `a.jpg` cannot clash with `a.gif`."""
+        """An ending is added to a name, not swapped, so that `a.jpg` cannot clash with `a.gif`."""
         if not self.is_folder:
             return self.place
         kind = PHOTO_FORMATS.get(
