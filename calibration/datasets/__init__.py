@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from anonymizer.core.regions import Kind
 from anonymizer.errors import InputError
 from anonymizer.media.formats import suffix_of
 from calibration.datasets.boxes_csv import read_boxes_csv
@@ -18,34 +19,41 @@ def is_fddb(path: Path) -> bool:
 
 
 def read_dataset(
-    path: Path, folds: Sequence[int], images: Path | None = None, category: str | None = None
+    path: Path,
+    folds: Sequence[int],
+    images: Path | None = None,
+    category: str | None = None,
+    kind: Kind = Kind.FACE,
 ) -> list[LabelledPhoto]:
-    """Tell the layout from the path. `folds` applies to FDDB, and `category` to classes."""
+    """Tell the layout from the path. `folds` applies to FDDB, and `category` to classes.
+
+    Without a `category`, the class is the one that is named after `kind`.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if is_fddb(path):
         photos = read_fddb(path, folds)
     elif path.is_dir() and not any(path.glob("*bbx_gt.txt")):
-        photos = read_yolo(path, category)
+        photos = read_yolo(path, category, kind)
     else:
         listing = min(path.glob("*bbx_gt.txt")) if path.is_dir() else path
-        photos = _in_playing_order(_read_file(listing, category))
+        photos = _in_playing_order(_read_file(listing, category, kind))
         root = _root(photos[0].path, listing, images) if photos else Path()
         photos = [replace(photo, path=root / photo.path) for photo in photos]
     if missing := next((photo.path for photo in photos if not photo.path.is_file()), None):
         raise InputError(f"{path}: it labels {missing}, which is missing; see --images")
     if not any(len(photo.ellipses) for photo in photos):
-        raise InputError(f"{path}: it labels no faces")
+        raise InputError(f"{path}: it labels no {kind.name.lower()}s")
     return photos
 
 
-def _read_file(listing: Path, category: str | None) -> list[LabelledPhoto]:
+def _read_file(listing: Path, category: str | None, kind: Kind) -> list[LabelledPhoto]:
     """Paths are as the file gives them."""
     if suffix_of(listing) == ".json":
-        return read_coco(listing, category)
+        return read_coco(listing, category, kind)
     if listing.name.casefold().endswith("bbx_gt.txt"):
         return read_wider(listing, Path())
-    return read_boxes_csv(listing, category)
+    return read_boxes_csv(listing, category, kind)
 
 
 def _root(name: Path, listing: Path, images: Path | None) -> Path:

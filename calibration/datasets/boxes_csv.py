@@ -24,12 +24,12 @@ ALIASES = {
 KINDS = [kind.name.lower() for kind in Kind]
 
 
-def read_boxes_csv(path: Path, category: str | None) -> list[LabelledPhoto]:
+def read_boxes_csv(path: Path, category: str | None, kind: Kind) -> list[LabelledPhoto]:
     """Only the frames that have a row are labelled, so a video may be corrected in part."""
     rows = read_table(path, [("image", *CORNERS), ("image", *CORNER_AND_SIZE)], ALIASES)
     columns = CORNERS if set(CORNERS) <= set(rows[0].cells) else CORNER_AND_SIZE
     names_kinds = any(_singular(row.cells.get("kind", "")) in KINDS for row in rows)
-    wanted = _singular(category or "face")
+    wanted = _singular(category or kind.name)
     boxes = defaultdict[tuple[Path, int | None], list[list[float]]](list)
     for row in rows:
         name = Path(row.text("image").replace("\\", "/"))

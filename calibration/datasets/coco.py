@@ -1,5 +1,6 @@
 """COCO's JSON for object detection."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +8,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from anonymizer.core.boxes import from_xywh
+from anonymizer.core.regions import Kind
 from anonymizer.errors import InputError
 from calibration.datasets.photo import LabelledPhoto
 from calibration.table import read_text
+
+CLASS_NAMES = {Kind.FACE: "faces?", Kind.PLATE: ".*plate.*"}
 
 
 class _Image(Struct):
@@ -36,16 +40,14 @@ class _Dataset(Struct):
     categories: list[_Category] = []
 
 
-def read_coco(path: Path, category: str | None) -> list[LabelledPhoto]:
+def read_coco(path: Path, category: str | None, kind: Kind) -> list[LabelledPhoto]:
     try:
         dataset = msgspec.json.decode(read_text(path), type=_Dataset, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not COCO JSON: {error}") from error
     names = {str(entry.id): entry.name for entry in dataset.categories}
     used = {str(a.category_id): names.get(str(a.category_id), "") for a in dataset.annotations}
-    if set(used.values()) == {"plate"} and "face" in names.values():
-        category = category or "face"  # An export in which no face was found.
-    wanted = face_classes(path, used, category)
+    wanted = chosen_classes(path, used, category, kind)
     faces: dict[str, list[_Annotation]] = {str(image.id): [] for image in dataset.images}
     for annotation in dataset.annotations:
         if str(annotation.image_id) not in faces:
@@ -63,12 +65,19 @@ def read_coco(path: Path, category: str | None) -> list[LabelledPhoto]:
     ]
 
 
-def face_classes(path: Path, names: dict[str, str], category: str | None) -> set[str]:
-    """Of the classes in use, by id: the one asked for, or else the only one, or else "face"."""
-    if category is None and len(names) <= 1:
-        return set(names)
-    accepted = {category.casefold()} if category else {"face", "faces"}
-    if found := {key for key, name in names.items() if accepted & {key, name.strip().casefold()}}:
+def chosen_classes(path: Path, names: dict[str, str], category: str | None, kind: Kind) -> set[str]:
+    """Of the classes in use, by id: the one asked for, or else the kind's, or else the only one."""
+    named = {key: name.strip().casefold() for key, name in names.items()}
+    if category:
+        found = {key for key, name in named.items() if category.casefold() in (key, name)}
+    else:
+        found = {key for key, name in named.items() if re.fullmatch(CLASS_NAMES[kind], name)}
+        if not found and len(names) <= 1:
+            # An export may hold nothing but the other kind.
+            return {key for key, name in named.items() if name.upper() not in Kind.__members__}
+    if found:
         return found
     listing = ", ".join(f"{key} {name}".strip() for key, name in sorted(names.items()))
-    raise InputError(f"{path}: say with --category which of its classes is faces: {listing}")
+    raise InputError(
+        f"{path}: say with --category which of its classes is {kind.name.lower()}s: {listing}"
+    )

@@ -6,16 +6,17 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from anonymizer.core.boxes import Floats, around
+from anonymizer.core.regions import Kind
 from anonymizer.errors import InputError
 from anonymizer.media.formats import PHOTO_FORMATS, suffix_of
-from calibration.datasets.coco import face_classes
+from calibration.datasets.coco import chosen_classes
 from calibration.datasets.photo import LabelledPhoto
 from calibration.table import read_text
 
 SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 
 
-def read_yolo(root: Path, category: str | None) -> list[LabelledPhoto]:
+def read_yolo(root: Path, category: str | None, kind: Kind) -> list[LabelledPhoto]:
     """Labels lie beside their photos, or under `labels` as the photos do under `images`."""
     texts = {str(path).casefold(): path for path in root.rglob("*") if suffix_of(path) == ".txt"}
     labels = {}
@@ -28,7 +29,7 @@ def read_yolo(root: Path, category: str | None) -> list[LabelledPhoto]:
     used = {f"{number:g}": "" for rows in labels.values() for number in rows[:, 0]}
     if not used:
         raise InputError(f"{root}: not FDDB, WIDER FACE or YOLO labels; or name a .json or .csv")
-    wanted = [float(key) for key in face_classes(root, used, category)]
+    wanted = [float(key) for key in chosen_classes(root, used, category, kind)]
     photos = []
     for photo, rows in labels.items():
         shares = rows[np.isin(rows[:, 0], wanted), 1:]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from anonymizer.core.regions import Kind
 from anonymizer.errors import InputError
 from calibration.datasets import read_dataset
 from calibration.datasets.pictures import loadable
@@ -85,6 +86,17 @@ def test_numbers_are_read_however_they_are_grouped(read, spelling):
             "file,kind,x1,y1,x2,y2\na.jpg,face,1,2,9,9\na.jpg,no,1,2,9,9",
             "kind is 'no'",
         ),
+        (
+            "coco.json",
+            json.dumps(
+                COCO
+                | {
+                    "categories": [{"id": 1, "name": "plate"}],
+                    "annotations": COCO["annotations"][1:],
+                }
+            ),
+            "labels no faces",
+        ),
         ("coco.json", "[]", "not COCO JSON"),
         ("labels/a.txt", "0 30 50 40 60\n", "a.txt, line 1"),
         ("bbx_gt.txt", "a.jpg\n2\n1 2 3 4 0 0 0 0 0 0\n", "line 1"),
@@ -108,7 +120,7 @@ def test_a_videos_labels_meet_their_frames_in_whatever_order_they_are_listed(tmp
     for item in loadable(photos + photos):
         likeness = [scenes.psnr(item.load()[1], frame) for frame in frames]
         assert np.argmax(likeness) == item.photo.frame
-    assert read_dataset(labels, [8], category="plates")[2].xyxy[0].tolist() == [50, 50, 90, 60]
+    assert read_dataset(labels, [8], kind=Kind.PLATE)[2].xyxy[0].tolist() == [50, 50, 90, 60]
 
 
 @pytest.mark.parametrize(("frame", "cause"), [("8", "ends before"), ("", "must name a frame")])
