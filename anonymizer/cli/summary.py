@@ -45,20 +45,22 @@ def _headline(done: list[FileReport], seconds: float, *, alone: bool) -> str:
     devices = " and ".join(dict.fromkeys(file.device for file in done if file.device))
     took = f"in {seconds:.1f} s" + f" on {devices}" * bool(devices)
     if first.output:
-        return f"Wrote {what}: {frames}, {_found(done)} covered, {took}"
-    return f"Examined {what}: {frames}, {_found(done)} found, {took}. Nothing was covered"
+        return f"Wrote {what}: {frames}, {_found(done, 'covered')}, {took}"
+    return f"Examined {what}: {frames}, {_found(done, 'found')}, {took}. Nothing was covered"
 
 
-def _found(done: list[FileReport]) -> str:
+def _found(done: list[FileReport], verb: str) -> str:
     """Only what was looked for is counted, so that a zero never means "not examined"."""
     targets, parts = {target for file in done for target in file.targets}, []
     if "faces" in targets:
-        people, tracks = sum(file.people for file in done), sum(file.faces for file in done)
-        in_tracks = f" ({counted(tracks, 'face track')})" * (tracks != people)
-        parts.append(counted(people, "person", "people") + in_tracks)
+        parts.append(counted(sum(file.people for file in done), "person", "people"))
     if "plates" in targets:
         parts.append(counted(sum(file.plates for file in done), "plate"))
-    return " and ".join(parts)
+    if unsure := sum(file.unsure for file in done):
+        parts.append(counted(unsure, "unsure spot"))
+    tracks = sum(file.faces for file in done)
+    in_tracks = f" ({counted(tracks, 'face track')})" * (tracks > sum(f.people for f in done))
+    return f"{' and '.join(parts)} {verb}{in_tracks}"
 
 
 def _side_files(report: Report) -> Iterator[str]:

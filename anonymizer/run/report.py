@@ -45,6 +45,8 @@ class FileReport(Struct, kw_only=True):
     """Covered tracks. One person makes several over cuts, crossings and absences."""
     people: int = 0
     plates: int = 0
+    unsure: int = 0
+    """Covered to be safe, though never more likely than not a face or a plate."""
     frames_with_faces: int = 0
     device: str | None = None
     seconds: float = 0

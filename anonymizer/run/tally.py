@@ -19,15 +19,18 @@ class Tally:
         self._spared = visible_persons(edits)
         self._visible: dict[int, LeftVisible] = {}
         self._faces: set[int] = set()
-        self._people: set[int] = set()
-        self._plates: set[int] = set()
+        self._covered: set[int] = set()
+        self._likely = {kind: set[int]() for kind in Kind}
 
     def step(self, decided: Decided) -> None:
         regions = decided.regions
         is_face = decided.covered & (regions.kind == Kind.FACE)
         self._faces.update(regions.track[is_face].tolist())
-        self._people.update(regions.person[is_face].tolist())
-        self._plates.update(regions.person[decided.covered & ~is_face].tolist())
+        self._covered.update(regions.person[decided.covered].tolist())
+        # To miss little, much is covered that is probably nothing. That is not counted as people.
+        is_likely = decided.covered & ((regions.evidence >= 0) | ~regions.takes_stakes)
+        for kind, persons in self._likely.items():
+            persons.update(regions.person[is_likely & (regions.kind == kind)].tolist())
         self._report.frames += 1
         self._report.frames_with_faces += bool(is_face.any())
         self._doubts.step(decided)
@@ -36,8 +39,9 @@ class Tally:
 
     def finish(self) -> None:
         report = self._report
-        report.faces, report.people = len(self._faces), len(self._people)
-        report.plates, report.left_visible = len(self._plates), list(self._visible.values())
+        report.faces, report.left_visible = len(self._faces), list(self._visible.values())
+        report.people, report.plates = len(self._likely[Kind.FACE]), len(self._likely[Kind.PLATE])
+        report.unsure = len(self._covered.difference(*self._likely.values()))
         report.edits = [edit.describe() for edit in self._edits.values() if edit.changes_output]
         doubts = self._doubts.flush()
         report.doubts = undismissed(doubts, self._edits)
