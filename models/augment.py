@@ -115,7 +115,7 @@ def spoil(pixels: Pixels, rng: Generator) -> Pixels:
         image[::2] = np.roll(image[::2], int(rng.integers(1, 4)), axis=1)
     if noisy < 0.12:
         top, left = rng.integers(0, len(NOISE) - len(image), 2)
-        grain = NOISE[top : top + len(image), left : left + len(image)]
+        grain = NOISE[top : top + image.shape[0], left : left + image.shape[1]]
         image = cv2.addWeighted(image, 1, grain, rng.uniform(2, 8), 0, dtype=cv2.CV_8U)
     if compressed < 0.3:
         _, data = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))))

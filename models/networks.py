@@ -6,6 +6,7 @@ and the logarithms of its width and height. `anonymizer.analysis.detectors.bundl
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -69,7 +70,7 @@ def coarse() -> nn.Module:
     return Scanner(32, 48, 96)
 
 
-def second_look() -> nn.Module:
+def second_look() -> nn.Sequential:
     """Judges one candidate, centred in a 48 px crop."""
     return nn.Sequential(
         convolution(3, 16, 4, 2),
@@ -83,6 +84,40 @@ def second_look() -> nn.Module:
         nn.ReLU(inplace=True),
         predictor(192),
     )
+
+
+class WideLook(nn.Module):
+    """Judges one candidate from the second look's crop above one of twice the reach.
+
+    Four more channels are logits for the quarter turns, anticlockwise, by which a face is turned.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = second_look()[0]
+        self.close, self.wide = second_look()[1:-1], second_look()[1:-1]
+        self.mix = nn.Sequential(convolution(384, 384, 1), convolution(384, 384, 1)[:-1])
+        nn.init.constant_(self.mix[1][1].weight, 0.1)
+        self.head = nn.Conv2d(384, 9, 1)
+
+    def features(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
+        """Of both views together, and of the wide one alone."""
+        stem = self.stem(rgb)
+        wide = self.wide(stem[:, :, 24:])
+        both = torch.cat([self.close(stem[:, :, :24]), wide], dim=1)
+        return functional.relu(both + self.mix(both)), wide
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return self.head(self.features(rgb)[0])
+
+    def start_from(self, trained: nn.Sequential) -> None:
+        """Begin as the second look, which knows faces already."""
+        self.stem.load_state_dict(trained[0].state_dict())
+        for branch in (self.close, self.wide):
+            branch.load_state_dict(trained[1:-1].state_dict())
+        with torch.no_grad():
+            self.head.weight.zero_()[:5, :192] = trained[-1].weight
+            self.head.bias.zero_()[:5] = trained[-1].bias
 
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
