@@ -14,8 +14,9 @@ import typer
 from torch import nn
 
 from anonymizer.analysis.detectors.base import PACKAGE_DATA
-from anonymizer.analysis.detectors.runtime import Network
+from anonymizer.analysis.detectors.runtime import Network, float_twin
 from anonymizer.core.boxes import Pixels
+from models.floats import to_float
 from models.networks import NETWORKS
 from models.stem import fold_stem
 from models.train import samples_for
@@ -36,12 +37,18 @@ class _Samples(quantization.CalibrationDataReader):
         return None if batch is None else {"rgb": batch.transpose(0, 3, 1, 2) / np.float32(255)}
 
 
+def save(model: onnx.ModelProto, path: Path) -> None:
+    """Write an int8 model, and its float twin for accelerators."""
+    onnx.save(model, path)
+    onnx.save(to_float(model), float_twin(path))
+
+
 def to_int8(network: nn.Module, batches: Iterable[Pixels]) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         exact, rounded = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(2, 3, 48, 48),),
+            (torch.zeros(2, 3, 96, 48),),
             exact,
             input_names=["rgb"],
             output_names=["predictions"],
@@ -69,7 +76,7 @@ def export(name: str, corpus_folder: Path, checkpoint: Path, target: Path = PACK
     samples = samples_for(name, corpus_folder)
     rng = np.random.default_rng(0)
     model = to_int8(network, (samples.batch(rng)[0] for _ in range(CALIBRATION_BATCHES)))
-    onnx.save(model, path := target / f"{name}.onnx")
+    save(model, path := target / f"{name}.onnx")
 
     pixels, _ = samples.batch(rng)
     with torch.no_grad():

@@ -13,7 +13,8 @@ import numpy as np
 import typer
 from numpy.random import Generator
 
-from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine, SecondLook
+from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine
+from anonymizer.analysis.detectors.looks import SecondLook
 from anonymizer.core.boxes import (
     Boxes,
     Floats,

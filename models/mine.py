@@ -9,7 +9,8 @@ import numpy as np
 import typer
 from tqdm import tqdm
 
-from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine, SecondLook
+from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine
+from anonymizer.analysis.detectors.looks import SecondLook
 from anonymizer.core.boxes import Boxes, Floats, iou
 from anonymizer.core.picture import Picture
 from models import corpus, pools

@@ -35,7 +35,8 @@ class PairSamples:
         self._collections = bank.load(folder)
         taught = [np.load(one.path.with_suffix(".npz")) for one in self._collections]
         self._chances, weights, self._gists = (
-            np.concatenate([one[column] for one in taught]) for column in ("chance", "weight", "gist")
+            np.concatenate([one[column] for one in taught])
+            for column in ("chance", "weight", "gist")
         )
         self._faces = np.concatenate([one.rows["face"] for one in self._collections])
         self._shares = weights.cumsum(dtype=float) / weights.sum(dtype=float)
@@ -93,5 +94,7 @@ def _hide_part(views: list[Pixels], rng: Generator) -> bool:
         return False
     for view, face_px in zip(views, (FACE_PX, FACE_PX / 2), strict=True):
         for turns, reach in edges.items():
-            np.rot90(view, turns)[: max(math.floor(CROP_PX / 2 - reach * face_px), 0)] = shade.clip(0)
+            np.rot90(view, turns)[: max(math.floor(CROP_PX / 2 - reach * face_px), 0)] = shade.clip(
+                0
+            )
     return min(edges.values()) < 0.6

@@ -1,9 +1,8 @@
-"""The project's own networks: two scanners, and a second look at what they find."""
+"""The project's own networks: how they are loaded, and the two scanners."""
 
 import logging
 import math
 from collections.abc import Iterator, Mapping
-from functools import partial
 from itertools import product
 
 import cv2
@@ -11,24 +10,22 @@ import numpy as np
 
 from anonymizer.analysis.detectors import coding
 from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector, Signature, digest
-from anonymizer.analysis.detectors.coding import CELL_PX, CROP_CONTEXT, CROP_PX
+from anonymizer.analysis.detectors.coding import CELL_PX
 from anonymizer.analysis.detectors.runtime import Network
-from anonymizer.analysis.detectors.verdicts import Verdicts
-from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds, merge, sizes
+from anonymizer.core.boxes import Boxes, Indices, holds, merge, sizes
 from anonymizer.core.picture import Picture, pad_to_multiple
 
 OVERLAP = 0.4
 TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture takes.
 GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
-CROPS_AT_ONCE = 64
 SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
 EARLIER_NETWORKS = PACKAGE_DATA / "earlier"
 
 logger = logging.getLogger(__name__)
 
 
-class _Bundled(Detector):
+class Bundled(Detector):
     floor: float
     reentrant = True
     rest_s = 0.09  # Every third frame at 24 to 30 a second.
@@ -45,7 +42,7 @@ class _Bundled(Detector):
         self.device = self._network.device
 
 
-class _Scanner(_Bundled):
+class _Scanner(Bundled):
     def scan(self, picture: Picture, halvings: int = 0) -> Boxes:
         """The peaks of the face map of one pyramid level, in that level's pixels."""
         rgb, parts = picture.halved(halvings), []
@@ -100,42 +97,3 @@ class Coarse(_Scanner):
         largest = 1.5 * min(picture.width, picture.height)
         last = max(math.ceil(math.log2(largest / LARGEST_FACE_PX)), 1)
         yield from range(0 if picture.closely else 1, last + 1)
-
-
-class SecondLook(_Bundled):
-    """Judges each of the scanners' candidates close up, and redraws its box."""
-
-    name, floor = "second-look", -5.0
-    follows = (Fine.name, Coarse.name)
-
-    def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
-        proposed = Boxes.join(earlier[name] for name in self.follows if name in earlier)
-        verdicts: Verdicts = picture.memory.setdefault(self.name, Verdicts())
-        found = verdicts.on(
-            proposed.strongest(OVERLAP), picture.time_s, partial(self.judge, picture)
-        )
-        return found[found.scores > self.floor].strongest(OVERLAP)
-
-    def judge(self, picture: Picture, xyxy: Floats) -> Boxes:
-        """One redrawn box and score for each candidate, in order."""
-        starts = range(0, len(xyxy), CROPS_AT_ONCE)
-        return Boxes.join(self._judge(picture, xyxy[at : at + CROPS_AT_ONCE]) for at in starts)
-
-    def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
-        first = self._look(picture, xyxy)
-        if not picture.closely:
-            return first
-        again = self._look(picture, first.xyxy, mirrored=True)
-        return Boxes((first.xyxy + 2 * again.xyxy) / 3, (first.scores + again.scores) / 2)
-
-    def _look(self, picture: Picture, xyxy: Floats, *, mirrored: bool = False) -> Boxes:
-        steps = sizes(xyxy) * CROP_CONTEXT / CROP_PX  # Picture pixels per crop pixel.
-        corners = centres(xyxy) - steps[:, None] * CROP_PX / 2
-        crops = np.empty((len(xyxy), CROP_PX, CROP_PX, 3), np.uint8)
-        for crop, step, (x, y) in zip(crops, steps.tolist(), corners.tolist(), strict=True):
-            picture.cut(x, y, step, crop)
-            if mirrored:
-                cv2.flip(crop, 1, crop)
-        answers = self._network(crops)[..., 0, 0] * (1, -1 if mirrored else 1, 1, 1, 1)
-        in_crop = coding.decode(answers[:, 1:], np.full(2, CROP_PX / 2))
-        return Boxes.of(in_crop * steps[:, None] + np.tile(corners, 2), answers[:, 0])

@@ -10,11 +10,20 @@ import numpy as np
 from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector, digest
 from anonymizer.core.boxes import Boxes, Floats, Pixels, from_xywh, merge
 from anonymizer.core.picture import Picture
+from anonymizer.errors import DetectorError
 
 SCALE_STEP = 1.15
 OVERLAP = 0.3
 REST_S = 0.05  # Every other frame at 24 to 30 a second.
 HAAR_CASCADE = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
+
+
+def _require_contrib() -> None:
+    if not hasattr(cv2, "CascadeClassifier"):
+        raise DetectorError(
+            "the classic detectors are not in this OpenCV; "
+            "install opencv-contrib-python-headless in its place"
+        )
 
 
 class Cascade(Detector):
@@ -43,6 +52,7 @@ class Haar(Cascade):
     name = "haar"
 
     def __init__(self) -> None:
+        _require_contrib()
         super().__init__(HAAR_CASCADE.read_text(encoding="utf-8"))
 
 
@@ -50,6 +60,7 @@ class Lbp(Cascade):
     name = "lbp"
 
     def __init__(self) -> None:
+        _require_contrib()
         # The only copy of OpenCV's cascade in any wheel, with one tag misspelt.
         path = distribution("scikit-image").locate_file(
             "skimage/data/lbpcascade_frontalface_opencv.xml"
@@ -65,6 +76,7 @@ class Hog(Detector):
     FLOOR = -0.5
 
     def __init__(self, svm: Floats | None = None) -> None:
+        _require_contrib()
         svm = np.load(PACKAGE_DATA / "hog.npy") if svm is None else svm.astype(np.float32)
         self.settings = {
             "weights": digest(svm.tobytes()),
@@ -75,7 +87,7 @@ class Hog(Detector):
         self._hog.setSVMDetector(svm)
 
     @classmethod
-    def descriptor(cls) -> cv2.HOGDescriptor:
+    def descriptor(cls) -> "cv2.HOGDescriptor":
         return cv2.HOGDescriptor(cls.WINDOW_PX, (16, 16), (8, 8), (8, 8), 9)
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:

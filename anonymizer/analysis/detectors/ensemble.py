@@ -9,8 +9,9 @@ from threading import Lock
 import numpy as np
 
 from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
-from anonymizer.analysis.detectors.bundled import Coarse, Fine, SecondLook
+from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
+from anonymizer.analysis.detectors.looks import SecondLook
 from anonymizer.analysis.detectors.published import CenterFace, YuNet
 from anonymizer.core.boxes import Boxes, extents, sizes
 from anonymizer.core.picture import Picture

@@ -15,8 +15,8 @@ from anonymizer.core.boxes import Boxes, Pixels, around, from_xywh, sizes
 from anonymizer.core.picture import Picture, pad_to_multiple
 
 YUNET = RemoteModel(
-    "https://huggingface.co/opencv/face_detection_yunet/resolve/main/"
-    "face_detection_yunet_2023mar.onnx",
+    "https://huggingface.co/opencv/face_detection_yunet/resolve/"
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310/face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     "MIT",
 )
