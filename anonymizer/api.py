@@ -80,10 +80,7 @@ def anonymize(
             followed = stack.enter_context(closing(Plan.open(files.plan)))
         if files.save_plan:
             made = stack.enter_context(closing(Plan.new(files.save_plan, Choices())))
-        report = Run(work, settings, followed, made, files).execute(progress, stop)
-        if made:
-            made.save_as(made.path)
-    return report
+        return Run(work, settings, followed, made, files).execute(progress, stop)
 
 
 def anonymize_frames(

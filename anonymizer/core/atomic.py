@@ -7,13 +7,15 @@ import secrets
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from anonymizer.errors import OutputError
 
 PARTIAL = re.compile(r"\.(?P<target>[0-9a-f]{16})(\.[0-9a-f]+)?\.partial")
 
+_staged: ContextVar[dict[Path, Path] | None] = ContextVar("staged", default=None)
 _tidied: set[Path] = set()  # Listing a folder for each of its files would take quadratic time.
 
 
@@ -24,19 +26,41 @@ def writing(target: Path, *, overwrite: bool = True) -> Iterator[Path]:
     No two writers share a hidden path, so one's unfinished file is never published by another.
     """
     partial = target.with_name(f".{_tag(target)}.{secrets.token_hex(8)}.partial")
-    with as_output_error(target):
+    with as_output_error(target), ExitStack() as stack:
         target.parent.mkdir(parents=True, exist_ok=True)
-        if target.parent not in _tidied:
-            _tidied.add(target.parent)
-            clear_abandoned([target])
-        with _locking(target.parent, alone=False):
-            try:
-                partial.touch(exist_ok=False)
-                yield partial
-                _publish(partial, target, overwrite=overwrite)
-            finally:
-                with suppress(OSError):
-                    partial.unlink()
+        if (staged := _staged.get()) is None:
+            if target.parent not in _tidied:
+                _tidied.add(target.parent)
+                clear_abandoned([target])
+            stack.enter_context(at_work_in(target.parent))
+        stack.callback(discard, partial)
+        partial.touch(exist_ok=False)
+        yield partial
+        if staged is None:
+            flush(partial)
+            publish(partial, target, overwrite=overwrite)
+        else:
+            staged[target] = partial
+            stack.pop_all()
+
+
+@contextmanager
+def staging() -> Iterator[dict[Path, Path]]:
+    """Leave to another to `flush` and `publish` what this thread writes: hidden paths by target."""
+    staged: dict[Path, Path] = {}
+    token = _staged.set(staged)
+    try:
+        yield staged
+    except BaseException:
+        for partial in staged.values():
+            discard(partial)
+        raise
+    finally:
+        _staged.reset(token)
+
+
+def where_written(target: Path) -> Path:
+    return (_staged.get() or {}).get(target, target)
 
 
 @contextmanager
@@ -50,7 +74,7 @@ def recording(target: Path, *, overwrite: bool = True) -> Iterator[Path]:
         target.touch(exist_ok=False)
         try:
             yield target
-            _flush(target)
+            flush(target)
         except BaseException:
             with suppress(OSError):
                 if not target.stat().st_size:
@@ -77,7 +101,7 @@ def clear_abandoned(targets: Iterable[Path]) -> None:
         with suppress(OSError):
             named = filter(None, map(PARTIAL.fullmatch, os.listdir(folder)))
             # A writer that starts after the listing is not in it, so the lock need not be held.
-            if (left := [name for name in named if name["target"] in wanted]) and _is_idle(folder):
+            if (left := [name for name in named if name["target"] in wanted]) and is_idle(folder):
                 for name in left:
                     (folder / name.string).unlink(missing_ok=True)
 
@@ -90,17 +114,23 @@ def as_output_error(name: Path | str) -> Iterator[None]:
         raise OutputError(f"{name}: cannot be written: {error.strerror or error}") from error
 
 
-def _publish(partial: Path, target: Path, *, overwrite: bool) -> None:
-    _flush(partial)  # After a power cut, a file that was renamed too early may be empty.
+def publish(partial: Path, target: Path, *, overwrite: bool) -> None:
     if not overwrite:
         with suppress(OSError):  # Unlike a rename, this never replaces. Memory cards lack it.
             target.hardlink_to(partial)
+            discard(partial)
             return
         require_absent(target)
     partial.replace(target)
 
 
-def _flush(path: Path) -> None:
+def discard(partial: Path) -> None:
+    with suppress(OSError):
+        partial.unlink()
+
+
+def flush(path: Path) -> None:
+    """After a power cut, a file that was renamed before it reached the disk may be empty."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
@@ -109,7 +139,12 @@ def _tag(target: Path) -> str:
     return hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
 
 
-def _is_idle(folder: Path) -> bool:
+def at_work_in(folder: Path) -> AbstractContextManager[object]:
+    """For as long as any process is, the folder is not idle."""
+    return _locking(folder, alone=False)
+
+
+def is_idle(folder: Path) -> bool:
     with _locking(folder, alone=True) as is_granted:
         return is_granted
 

@@ -1,124 +1,154 @@
-"""Runs many jobs, on this machine's threads or on a Dask cluster, through one loop."""
+"""Runs many jobs, on this machine or on a cluster, through one loop."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    CancelledError,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from itertools import islice
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event
 
-from anonymizer.core.atomic import require_absent
+from anonymizer.core.atomic import at_work_in, clear_abandoned, is_idle, require_absent
 from anonymizer.core.threads import POLL_S
-from anonymizer.errors import AnonymizerError, InputError, InterruptedRunError, SettingsError
+from anonymizer.errors import AnonymizerError, InterruptedRunError
 from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan
+from anonymizer.run.cluster import ClusterPool
+from anonymizer.run.delivery import Delivery, Pool, failure
 from anonymizer.run.jobs import Job, Worklist
+from anonymizer.run.local import LocalPool
 from anonymizer.run.report import FileReport
+from anonymizer.run.resuming import Ledger, Task
 from anonymizer.run.worker import Outcome, Progress, Worker
-from anonymizer.settings import Settings
 
-CONNECT_TIMEOUT_S, FIRST_WORKER_TIMEOUT_S = 10, 60
-QUEUED_ON_CLUSTER = 2000
+SETTLE_S = 0.25  # Files are published in groups, since each commit of a record waits for the disk.
+
+PlanFor = Callable[[Job], FilePlan | None]
+Keep = Callable[[Outcome], FileReport]
 
 
 def run_batch(
-    worker: Worker,
-    work: Worklist,
-    plan_for: Callable[[Job], FilePlan | None],
-    keep: Callable[[Outcome], FileReport],
-    progress: Progress | None,
+    worker: Worker, work: Worklist, plan_for: PlanFor | None, keep: Keep, progress: Progress | None
 ) -> list[FileReport]:
-    """Carries on past failures. Resuming skips the outputs that are there: those are whole."""
-    reports: dict[Job, FileReport] = {}
-    jobs, settings = work.jobs, worker.settings
-    for job in [] if settings.overwrite or settings.detect_only else jobs:
-        if not work.is_batch:
-            require_absent(Path(job.target))
-        elif Path(job.target).is_file():
-            reports[job] = FileReport(
-                input=label(job.source), output=str(job.target), status="skipped"
-            )
-    waiting = iter([job for job in jobs if job not in reports])
-    running: dict[Future[Outcome], Job] = {}
-    pool = _cluster(worker) if settings.cluster else _threads(worker, len(jobs) - len(reports))
-    with pool as (submit, capacity):
-        while len(reports) < len(jobs):
-            if worker.stop.is_set():
-                raise InterruptedRunError("stopped; run again to carry on")
-            for job in islice(waiting, capacity - len(running)):
-                try:
-                    running[submit(job, plan_for(job))] = job
-                except InputError as unplanned:
-                    reports[job] = failure(job, unplanned)
-            for future in wait(running, POLL_S, FIRST_COMPLETED).done:
-                job = running.pop(future)
-                # Even a library's own exception must not cost the other files.
-                error = CancelledError() if future.cancelled() else future.exception()
-                reports[job] = failure(job, error) if error else keep(future.result())
-            if progress:
-                progress(len(reports), len(jobs))
-    return [reports[job] for job in jobs]
+    """Carries on past failures, and skips what the records vouch for. `keep` sees those too."""
+    if not (work.is_batch or worker.settings.overwrite):
+        for output in worker.outputs(work.jobs[0]):
+            require_absent(output)
+    with ExitStack() as stack:
+        stack.enter_context(_tidily(worker, work.jobs))
+        pool: Pool = (
+            ClusterPool(worker, analyses=plan_for is None)
+            if worker.settings.cluster
+            else LocalPool(worker)
+        )
+        stack.callback(pool.close)
+        ledger = stack.enter_context(closing(Ledger(worker, pool.maker(), resumes=work.is_batch)))
+        ledger.open(work.jobs)
+        return _Batch(worker, work.jobs, pool, ledger, plan_for, keep, progress).run()
 
 
-def failure(job: Job, error: BaseException) -> FileReport:
-    name = label(job.source)
-    message = str(error) if isinstance(error, AnonymizerError) else f"{name}: {error!r}"
-    return FileReport(input=name, output=str(job.target), status="failed", error=message)
+@dataclass
+class _Batch:
+    worker: Worker
+    jobs: Sequence[Job]
+    pool: Pool
+    ledger: Ledger
+    plan_for: PlanFor | None
+    keep: Keep
+    progress: Progress | None
+    _reports: dict[Job, FileReport] = field(default_factory=dict)
+    _running: dict[Future[Delivery], Task] = field(default_factory=dict)
+    _delivered: list[tuple[Task, Delivery]] = field(default_factory=list)
 
-
-Submit = Callable[[Job, FilePlan | None], Future[Outcome]]
-
-
-@contextmanager
-def _threads(worker: Worker, jobs: int) -> Iterator[tuple[Submit, int]]:
-    """Threads are enough, because codecs and networks run without the interpreter's lock."""
-    count = max(min(worker.cores, jobs), 1)
-    stop = Event()
-    worker = replace(worker, cores=worker.cores // count, stop=stop)
-    executor = ThreadPoolExecutor(count)
-    try:
-        yield partial(executor.submit, worker.run), 2 * count
-    finally:
-        stop.set()
-        executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _cluster(worker: Worker) -> Iterator[tuple[Submit, int]]:
-    address = worker.settings.cluster
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise SettingsError('--cluster needs an extra: pip install ".[cluster]"') from error
-    try:
-        client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"no Dask scheduler answers at {address}: {error}") from error
-
-    with client:
+    def run(self) -> list[FileReport]:
+        # Counted first, since a few files share the cores out otherwise than many do.
+        waiting = deque(filter(None, map(self._consult, self.jobs)))
+        if waiting:
+            self.pool.start(len(waiting))
+        settled_at = time.monotonic()
         try:
-            client.wait_for_workers(1, FIRST_WORKER_TIMEOUT_S)
-        except TimeoutError as error:
-            raise SettingsError(f"the Dask scheduler at {address} has no workers") from error
-        executor: Executor = client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+            while waiting or self._running:
+                self._require_not_stopped()
+                self.pool.require_alive()
+                while waiting and len(self._running) < self.pool.capacity:
+                    self._submit(waiting.popleft())
+                self._collect()
+                if time.monotonic() > settled_at + SETTLE_S:
+                    self._settle()
+                    settled_at = time.monotonic()
+        finally:
+            self._settle()
+        return [self._reports[job] for job in self.jobs]
 
-        def submit(job: Job, plan: FilePlan | None) -> Future[Outcome]:
-            shared = Job(Path(job.source).absolute(), Path(job.target).absolute(), job.name)
-            # A worker may die between finishing a file and saying so; its successor must not fail.
-            settings = replace(worker.settings, overwrite=True)
-            return executor.submit(_run_remotely, settings, worker.records_plans, shared, plan)
+    def _consult(self, job: Job) -> Task | None:
+        self._require_not_stopped()
+        try:
+            answer = self.ledger.consult(job, self.plan_for(job) if self.plan_for else None)
+        except AnonymizerError as error:
+            answer = Outcome(failure(job, error))
+        if isinstance(answer, Task):
+            return answer
+        self._finish(job, answer)
+        return None
 
-        yield submit, QUEUED_ON_CLUSTER
+    def _submit(self, task: Task) -> None:
+        try:
+            plan = self.plan_for(task.job) if self.plan_for else None
+        except AnonymizerError as error:
+            self._finish(task.job, Outcome(failure(task.job, error)))
+        else:
+            self._running[self.pool.submit(task.job, plan)] = task
+
+    def _collect(self) -> None:
+        for future in wait(self._running, POLL_S, FIRST_COMPLETED).done:
+            task = self._running.pop(future)
+            error = CancelledError() if future.cancelled() else future.exception()
+            delivery = Delivery(Outcome(failure(task.job, error))) if error else future.result()
+            self._delivered.append((task, delivery))
+
+    def _settle(self) -> None:
+        delivered, self._delivered = self._delivered, []
+        for job, outcome in self.ledger.settle(delivered):
+            self._finish(job, outcome)
+
+    def _finish(self, job: Job, outcome: Outcome) -> None:
+        # A cluster, or an earlier run, may have spelled the paths otherwise.
+        report, outputs = outcome.report, self.worker.outputs(job)
+        report.input, report.output = label(job.source), report.output and str(job.target)
+        report.matte = report.matte and str(outputs[-1])
+        self._reports[job] = self.keep(outcome)
+        if self.progress:
+            self.progress(len(self._reports), len(self.jobs))
+
+    def _require_not_stopped(self) -> None:
+        if self.worker.stop.is_set():
+            raise InterruptedRunError("stopped; run again to carry on")
 
 
-def _run_remotely(settings: Settings, records: bool, job: Job, plan: FilePlan | None) -> Outcome:
-    return Worker(settings, records_plans=records).run(job, plan)
+@contextmanager
+def _tidily(worker: Worker, jobs: Sequence[Job]) -> Iterator[None]:
+    """A run that has a folder to itself clears it of what killed runs and workers left."""
+    outputs: dict[Path, list[Path]] = {}
+    for job in jobs:
+        for output in worker.outputs(job):
+            outputs.setdefault(job.folder or output.parent, []).append(output)
+    made = {folder for folder in outputs if not os.path.exists(folder)}
+
+    def tidy() -> None:
+        for folder in filter(is_idle, outputs):
+            clear_abandoned(outputs[folder])
+            if folder in made:
+                with suppress(OSError):  # Only if it is empty.
+                    folder.rmdir()
+
+    tidy()
+    try:
+        with ExitStack() as stack:
+            for folder in outputs:
+                with suppress(OSError):  # Each of its files will then fail by name.
+                    folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(at_work_in(folder))
+            yield
+    finally:
+        tidy()

@@ -24,6 +24,7 @@ from anonymizer.media.formats import (
 
 SUFFIX = "_anonymized"
 FALLBACK_CONTAINER = ".mp4"
+RECORD_ENDING = ".anonymizer-record"
 
 Place = str | os.PathLike[str]
 
@@ -41,7 +42,7 @@ class Job:
 
 @dataclass
 class Worklist:
-    """`is_batch` runs carry on past failures, and skip outputs that are already there."""
+    """`is_batch` runs carry on past failures, and skip outputs that are up to date."""
 
     is_batch: bool
     jobs: list[Job] = field(default_factory=list)
@@ -206,9 +207,13 @@ def _walk(folder: Path, leaving_out: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(f for f in folders if os.path.realpath(Path(parent, f)) != unwanted)
         links = [f for f in folders if os.path.islink(Path(parent, f))]
-        names = sorted(name for name in files + links if not PARTIAL.fullmatch(name))
+        names = sorted(name for name in files + links if not _is_our_own(name))
         yield from (Path(parent, name) for name in names)
     yield from (Path(error.filename) for error in unreadable)
+
+
+def _is_our_own(name: str) -> bool:
+    return bool(PARTIAL.fullmatch(name)) or name.removesuffix("-journal").endswith(RECORD_ENDING)
 
 
 def _beside(source: Path, ending: str) -> Path:

@@ -13,14 +13,16 @@ from anonymizer.errors import AnonymizerError, InputError
 from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.storage import Choices, Plan
-from anonymizer.run.batch import failure, run_batch
+from anonymizer.run.batch import run_batch
+from anonymizer.run.delivery import failure
 from anonymizer.run.exports.backlog import Backlog
 from anonymizer.run.exports.detections import Detection, detections_in, writing_detections
 from anonymizer.run.facts import report_of
 from anonymizer.run.jobs import Job, Worklist
 from anonymizer.run.report import FileReport, Report
+from anonymizer.run.resuming import note_side_file
 from anonymizer.run.side_files import SideFiles
-from anonymizer.run.worker import Extras, Outcome, Progress, Worker, add_hashes
+from anonymizer.run.worker import Extras, Outcome, Progress, Worker
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
 
@@ -29,7 +31,7 @@ from anonymizer.targets.catalogue import load_analyser
 class Run:
     """Regions come from `plan` if there is one. Each file joins `new_plan` once it is done.
 
-    Of the side `files`, it writes all but the plan.
+    It writes the side `files`, once `SideFiles.require_usable` has cleared the way.
     """
 
     work: Worklist
@@ -37,20 +39,25 @@ class Run:
     plan: Plan | None = None
     new_plan: Plan | None = None
     files: SideFiles = field(default_factory=SideFiles)
+    _plan_numbers: dict[Job, int | None] = field(default_factory=dict, init=False)
 
     def execute(self, progress: Progress | None = None, stop: Event | None = None) -> Report:
         began, worker = time.perf_counter(), self._worker(stop or Event())
         if self.new_plan:
             self.new_plan.choose(Choices(worker.settings.ratio, worker.settings.scale))
         if self.work.is_batch or worker.settings.cluster:
-            return self._report(worker, self._many(worker, progress), began)
-        job = self.work.jobs[0]
-        try:
-            file = self._one(worker, job, progress)
-        except AnonymizerError as error:
-            self._report(worker, [failure(job, error)], began)
-            raise
-        return self._report(worker, [file], began)
+            files = self._many(worker, progress)
+        else:
+            job = self.work.jobs[0]
+            try:
+                files = [self._one(worker, job, progress)]
+            except AnonymizerError as error:
+                self._report(worker, [failure(job, error)], began)
+                raise
+        if self.new_plan and self.files.save_plan:
+            self.new_plan.save_as(self.files.save_plan)
+            note_side_file(self.work, self.files.save_plan)
+        return self._report(worker, files, began)
 
     def detections(self) -> Generator[Detection, None, None]:
         """One file after another, on this machine. The first that fails ends it."""
@@ -69,8 +76,9 @@ class Run:
             return self._keep(worker.run(job, self._plan_for(job), progress, watch))
 
     def _many(self, worker: Worker, progress: Progress | None) -> list[FileReport]:
+        plan_for = self._plan_for if self.plan else None
         if not self.files.detections:
-            return run_batch(worker, self.work, self._plan_for, self._keep, progress)
+            return run_batch(worker, self.work, plan_for, self._keep, progress)
         with closing(Backlog(self.files.detections)) as backlog:
 
             def keep(outcome: Outcome) -> FileReport:
@@ -79,8 +87,9 @@ class Run:
                 return self._keep(outcome)
 
             recording = replace(worker, records_plans=True)
-            files = run_batch(recording, self.work, self._plan_for, keep, progress)
-            backlog.write(self.work.jobs, worker.settings, overwrite=self.settings.overwrite)
+            files = run_batch(recording, self.work, plan_for, keep, progress)
+            backlog.write(self.work.jobs, worker.settings, overwrite=True)
+        note_side_file(self.work, self.files.detections)
         return files
 
     def _worker(self, stop: Event) -> Worker:
@@ -90,7 +99,7 @@ class Run:
             cost_ratio=float(settings.cost_ratio or choices.cost_ratio),
             mask_scale=float(settings.mask_scale or choices.mask_scale),
         )
-        analyser = None if self.plan else load_analyser(settings)
+        analyser = None if self.plan or settings.cluster else load_analyser(settings)
         cores = settings.workers or usable_cores()
         extras = Extras(self.files.report is not None, self.files.mattes(self.work))
         return Worker(settings, analyser, self.new_plan is not None, cores, stop, extras)
@@ -98,8 +107,9 @@ class Run:
     def _plan_for(self, job: Job) -> FilePlan | None:
         if self.plan is None:
             return None
-        number = self.plan.find(Path(job.source), job.name)
-        if number is None:
+        if job not in self._plan_numbers:  # Finding it reads the whole input.
+            self._plan_numbers[job] = self.plan.find(Path(job.source), job.name)
+        if (number := self._plan_numbers[job]) is None:
             raise InputError(f"{job.source}: the plan was made for another file")
         return self.plan.file(number)
 
@@ -109,11 +119,9 @@ class Run:
         return outcome.report
 
     def _report(self, worker: Worker, files: list[FileReport], began: float) -> Report:
-        for job, file in zip(self.work.jobs, files, strict=True):
+        for file in files:
             if file.status == "failed":
                 file.output = None if worker.settings.detect_only else file.output
-            elif worker.extras.hashes:
-                add_hashes(file, job)  # A file that an earlier run did may lack them.
         seconds = time.perf_counter() - began
         report = report_of(files, worker.settings, self.files, self.work.not_media, seconds)
         if self.files.report:

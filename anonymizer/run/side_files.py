@@ -11,6 +11,7 @@ from anonymizer.run.exports.detections import require_known_ending
 from anonymizer.run.exports.mattes import Mattes
 from anonymizer.run.jobs import Worklist
 from anonymizer.run.report import is_report
+from anonymizer.run.resuming import is_our_side_file
 from anonymizer.settings import Settings
 
 
@@ -44,7 +45,8 @@ class SideFiles:
 
     def _require_nothing_lost(self, work: Worklist, settings: Settings) -> None:
         for path in filter(None, (self.save_plan, self.detections)):
-            require_absent(path)
+            if not (os.path.lexists(path) and is_our_side_file(work, path)):
+                require_absent(path)
         if not (self.report and self.report.exists()):
             return
         if not is_report(self.report):

@@ -9,7 +9,7 @@ from threading import Event
 from typing import NamedTuple
 
 from anonymizer.analysis.analyser import Analyser
-from anonymizer.core.atomic import require_absent
+from anonymizer.core.atomic import require_absent, where_written
 from anonymizer.errors import InputError, InterruptedRunError
 from anonymizer.media.formats import label
 from anonymizer.media.source import Source, open_source
@@ -90,7 +90,7 @@ class Worker:
             plan = FilePlan(job.name, sha256, report.targets, recording, {}, stored(report.models))
         if self.extras.hashes:
             report.input_sha256 = plan.sha256 if plan else None
-            add_hashes(report, job)
+            _add_hashes(report, job)
         report.seconds = round(time.perf_counter() - began, 3)
         if not (self.records_plans and plan):
             return Outcome(report)
@@ -163,14 +163,14 @@ class Worker:
         return analyse(source, analyser, self.cores, self.stop)
 
 
-def add_hashes(report: FileReport, job: Job) -> None:
+def _add_hashes(report: FileReport, job: Job) -> None:
     """Those that it lacks. A stream has none."""
     if isinstance(job.source, Path) and not report.input_sha256:
         report.input_sha256 = fingerprint(job.source)
     if isinstance(job.target, Path) and report.output and not report.output_sha256:
-        report.output_sha256 = fingerprint(job.target)
+        report.output_sha256 = fingerprint(where_written(job.target))
     if report.matte and not report.matte_sha256:
-        report.matte_sha256 = fingerprint(Path(report.matte))
+        report.matte_sha256 = fingerprint(where_written(Path(report.matte)))
 
 
 def _note_inventory(report: FileReport, source: Source) -> None:

@@ -1,29 +1,18 @@
 import json
-import shutil
+import os
+import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from pathlib import Path
+from threading import Lock
 
 import pytest
-from distributed import Client
 
 from anonymizer import anonymize
+from anonymizer.analysis.detectors.classic import Lbp
 from anonymizer.errors import OutputError
 from tests import scenes
-
-
-def files_in(folder):
-    return sorted(
-        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
-    )
-
-
-def copies(source, folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, folder / name)
-    return [folder / name for name in names]
+from tests.anonymizer.run.folders import CRASHES, FRAGILE, WAITS, copies, files_in, photo, statuses
 
 
 def test_a_tree_is_mirrored_past_a_bad_file_and_resumed(tmp_path, clip, portrait):
@@ -65,6 +54,7 @@ def test_outputs_go_beside_their_inputs_by_default(tmp_path, portrait):
     anonymize([portrait, tmp_path / "trip"])
     anonymize([portrait, tmp_path / "in_anonymized.png"])
     assert files_in(tmp_path) == [
+        ".trip_anonymized.anonymizer-record",
         "in.png",
         "in_anonymized.png",
         "trip/p.png",
@@ -88,40 +78,78 @@ def test_an_input_is_never_an_output(tmp_path, portrait):
     assert portrait.read_bytes() == before
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler's address, and its two worker processes, all on loopback."""
-    contact = tmp_path / "scheduler.json"
-    with ExitStack() as stack:
+SCRIPT = """
+import os, signal, sys
+import anonymizer
+from anonymizer.analysis.detectors.classic import Lbp
 
-        def dask(*arguments):
-            shared = ["--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard"]
-            shared += ["--dashboard-address", "127.0.0.1:0"]
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", "dask", *arguments, *shared])
-            )
-            stack.callback(process.kill)
-            return process
+print("began")
 
-        dask("scheduler", "--port", "0")
-        workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        with Client(scheduler_file=contact, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        yield address, workers
+class Own:
+    name, settings = "lbp", Lbp().settings
+
+    def detect(self, picture, earlier):
+        if picture.width == 250:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return Lbp().detect(picture, earlier)
+
+report = anonymizer.anonymize(*sys.argv[1:], detectors=[Own(), "haar", "hog"], workers=1)
+print(*(file.status for file in report.files))
+print(report.failures[0].error)
+"""
 
 
-def test_every_output_arrives_once_and_whole_though_a_worker_is_killed(tmp_path, cluster):
-    address, workers = cluster
-    names, out = ["a.mp4", "b.mp4", "c.mp4"], tmp_path / "out"
-    copies(scenes.write_video(tmp_path / "long.mp4", scenes.walk(320)), tmp_path / "in", *names)
-    with ThreadPoolExecutor() as background:
-        run = background.submit(anonymize, tmp_path / "in", out, cluster=address)
-        scenes.wait_for(lambda: len(list(out.glob(".*.partial"))) == 2 or run.done())
-        assert not run.done()
-        workers[0].kill()
-        report = run.result(timeout=120)
-    assert [file.status for file in report.files] == ["done"] * 3
-    assert files_in(out) == names
-    for name in names:
-        scenes.assert_walk_hidden(out / name, frames=320)
+def test_a_native_crash_costs_one_file_even_in_a_bare_script_with_its_own_detector(tmp_path):
+    for name, width in {"a.png": 256, "b.png": CRASHES, "c.png": 256}.items():
+        photo(tmp_path / "in" / name, width=width)
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command = [sys.executable, tmp_path / "script.py", tmp_path / "in", tmp_path / "out"]
+    *lines, error = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+    assert lines == ["began", "done failed done"]
+    assert error.startswith(f"{tmp_path / 'in/b.png'}: the process that was working on it crashed")
+    assert files_in(tmp_path / "out") == ["a.png", "c.png"]
+
+
+def test_a_detector_that_cannot_leave_this_process_is_run_in_it(tmp_path):
+    detector = Lbp()
+    detector.lock = Lock()
+    photo(tmp_path / "in/a.png")
+    report = anonymize(tmp_path / "in", tmp_path / "out", detectors=[detector, "haar", "hog"])
+    assert (statuses(report), report.faces) == ({"a.png": "done"}, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_killed_worker_of_the_command_costs_one_file_and_leaves_nothing(tmp_path, start):
+    scenes.write_video(tmp_path / "in/a.mp4", scenes.walk(640))
+    photo(tmp_path / "in/b.png")
+    process = start(tmp_path / "in", "-o", tmp_path / "out", "--workers", 1)
+    scenes.wait_for(lambda: any((tmp_path / "out").glob(".*.partial")))
+    listings = Path(f"/proc/{process.pid}/task").glob("*/children")
+    (worker,) = (pid for listing in listings for pid in listing.read_text().split())
+    os.kill(int(worker), signal.SIGKILL)
+    assert b"a.mp4: the process that was working on it crashed" in process.communicate()[1]
+    assert (process.returncode, files_in(tmp_path / "out")) == (1, ["b.png"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_takes_its_workers_along_and_is_resumed(tmp_path, start, signs, number):
+    photo(tmp_path / "in/a.png")
+    photo(tmp_path / "in/b.png", width=WAITS)
+    process = start(tmp_path / "in", "-o", tmp_path / "out", "--workers", 1, "--detectors", FRAGILE)
+    scenes.wait_for(lambda: any(signs.glob("waiting-*")) and (tmp_path / "out/a.png").exists())
+    process.send_signal(number)
+    # Workers share its standard error, so this ends only once they have.
+    assert b"Traceback" not in process.communicate(timeout=30)[1]
+    assert files_in(tmp_path / "out") == ["a.png"]
+    (signs / "go").touch()
+    report = anonymize(tmp_path / "in", tmp_path / "out", detectors=FRAGILE)
+    assert statuses(report) == {"a.png": "skipped", "b.png": "done"}
+
+
+def test_two_runs_into_one_folder_both_succeed(tmp_path, start):
+    names = [f"{number:02}.png" for number in range(20)]
+    copies(photo(tmp_path / "one.png"), tmp_path / "in", *names)
+    runs = [start(tmp_path / "in", "-o", tmp_path / "out", "--workers", 1) for _ in range(2)]
+    assert [(b"Failed" in run.communicate()[1], run.returncode) for run in runs] == [(False, 0)] * 2
+    assert files_in(tmp_path / "out") == names
+    assert set(statuses(anonymize(tmp_path / "in", tmp_path / "out")).values()) == {"skipped"}
