@@ -1,6 +1,7 @@
 """Covered regions as data: rows for the library, and CSV or COCO files written as they come."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -98,7 +99,7 @@ def _as_cell(name: str) -> str:
     Unlike the usual apostrophe, that leaves it a path to the same file. It is always quoted,
     because spreadsheets in many countries split at semicolons.
     """
-    is_plain = name[0].isalpha() or name[0] in "/\\_" or name.startswith("..")
+    is_plain = name[0].isalpha() or re.match(r"[/\\_]|\.\D", name)
     has_ending = name[0].isdigit() and suffix_of(name)[1:2].isalpha()
     text = name if is_plain or has_ending else f"./{name}"
     return '"' + text.replace('"', '""') + '"'
