@@ -29,7 +29,9 @@ def test_bytes_come_back_as_the_file_would_and_touch_none(portrait, monkeypatch)
 
 
 def test_someone_in_a_photos_bytes_can_stay_visible(portrait):
-    assert not scenes.is_hidden(pixels(anonymize(bytearray(portrait.read_bytes()), keep=NOSE)), NOSE)
+    assert not scenes.is_hidden(
+        pixels(anonymize(bytearray(portrait.read_bytes()), keep=NOSE)), NOSE
+    )
 
 
 @pytest.mark.parametrize(

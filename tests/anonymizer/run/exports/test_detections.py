@@ -56,7 +56,10 @@ def test_a_row_is_a_covered_regions_own_box_within_the_picture(tmp_path):
     [
         *((name, f"./{name}") for name in ("=1+1.jpg", "+a.jpg", "-a.jpg", "@a.jpg", "\t=a.jpg")),
         *((name, f"./{name}") for name in (" =a.jpg", "1.264", "2024-01-02", ".5", "'a.jpg")),
-        *((name, name) for name in ("001.jpg", 'a;=1,"b"\n.jpg', "/=a.jpg", "../é.jpg", ".a/b.jpg")),
+        *(
+            (name, name)
+            for name in ("001.jpg", 'a;=1,"b"\n.jpg', "/=a.jpg", "../é.jpg", ".a/b.jpg")
+        ),
         ("a\udce9.jpg", "a\\udce9.jpg"),
     ],
 )
@@ -122,10 +125,16 @@ def test_a_failure_leaves_no_detections(clip):
 
 
 def test_an_export_corrected_in_a_spreadsheet_fits_a_calibration(card):
-    anonymize(card, detect_only=True, detections="labels/a.csv", detectors="classic", cost_ratio=1000)
+    anonymize(
+        card, detect_only=True, detections="labels/a.csv", detectors="classic", cost_ratio=1000
+    )
     table = pd.read_csv("labels/a.csv").drop_duplicates(["file", "frame"])
-    table = pd.concat([table.sort_values("frame", ascending=False), pd.DataFrame({"file": ["card/c.png"]})])
+    table = pd.concat(
+        [table.sort_values("frame", ascending=False), pd.DataFrame({"file": ["card/c.png"]})]
+    )
     table.to_csv("labels/a.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
-    result = CliRunner().invoke(lab, ["fit", "labels/a.csv", "-o", "own.json", "--detectors", "haar"])
+    result = CliRunner().invoke(
+        lab, ["fit", "labels/a.csv", "-o", "own.json", "--detectors", "haar"]
+    )
     assert result.exit_code == 0, result.stderr
     assert Calibration.load(Path("own.json")).fitted_on == "10 photos with 9 faces"

@@ -25,7 +25,9 @@ def test_a_photos_matte_is_white_exactly_where_it_is_covered(portrait):
     white = np.asarray(Image.open(matte))
     assert set(np.unique(white)) == {0, 255}
     assert white[70, 56] == white[20, 220] == 255
-    np.testing.assert_array_equal(white == 255, (np.asarray(Image.open(out)) == (255, 0, 255)).all(2))
+    np.testing.assert_array_equal(
+        white == 255, (np.asarray(Image.open(out)) == (255, 0, 255)).all(2)
+    )
 
 
 def test_a_videos_matte_has_its_size_frames_rate_and_timecode(clip):

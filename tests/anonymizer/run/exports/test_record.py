@@ -55,7 +55,14 @@ def test_only_what_was_ever_likely_counts_as_a_person_or_a_plate():
     boxes = [[60 * n, 0, 60 * n + 50, 50] for n in range(4)]
     kinds = [Kind.FACE, Kind.FACE, Kind.FACE, Kind.PLATE]
     for frame, first in enumerate([-1, 4]):
-        regions = Regions.of(Moment((300, 99), frame), boxes, [first, -1, -30, 2], kind=kinds, track=[5 + frame, 2, 3, 4], person=[1, 2, 3, 4])
+        regions = Regions.of(
+            Moment((300, 99), frame),
+            boxes,
+            [first, -1, -30, 2],
+            kind=kinds,
+            track=[5 + frame, 2, 3, 4],
+            person=[1, 2, 3, 4],
+        )
         tally.step(Decision(1000)(regions))
     tally.finish()
     assert (report.people, report.faces, report.plates, report.unsure) == (1, 3, 1, 1)
