@@ -21,10 +21,10 @@ def holds(found, nose):
 
 def test_bytes_come_back_as_the_file_would_and_touch_none(portrait, monkeypatch):
     monkeypatch.chdir(portrait.parent)
-    covered = anonymize(portrait.read_bytes(), style="pixelate")
+    covered = anonymize(portrait.read_bytes(), style="solid")
     assert list(portrait.parent.iterdir()) == [portrait]
     assert scenes.is_hidden(pixels(covered), NOSE)
-    anonymize(portrait, "out.png", style="pixelate")
+    anonymize(portrait, "out.png", style="solid")
     assert covered == portrait.with_name("out.png").read_bytes()
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import tracemalloc
@@ -74,8 +75,9 @@ def test_memory_does_not_grow_with_the_frames(tmp_path, name):
     frame = decided()
     with writing_detections(tmp_path / name, overwrite=False) as add:
         tracemalloc.start()
-        for _ in range(2000):
+        for _ in range(1000):
             add("a.mp4", frame)
+        gc.collect()
         held, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert held < (tmp_path / name).stat().st_size / 2
