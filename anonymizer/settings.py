@@ -88,9 +88,10 @@ class Settings:
         values.require_text("color", self.color)
         if not re.fullmatch(r"#?[0-9a-fA-F]{6}", self.color):
             raise SettingsError(f"color must be six hex digits, RRGGBB, not {self.color!r}")
-        values.require_choice("style", self.style, get_args(Style))
+        object.__setattr__(self, "style", values.as_choice("style", self.style, get_args(Style)))
         if self.format is not None:
-            values.require_choice("format", self.format, get_args(StreamFormat))
+            container = values.as_choice("format", self.format, get_args(StreamFormat))
+            object.__setattr__(self, "format", container)
         if not _is_list(self.detectors, lambda one: isinstance(one, str) or hasattr(one, "detect")):
             raise SettingsError(f"detectors must be names or detectors, not {self.detectors!r}")
         if self.targets is not None and not _is_list(self.targets, lambda one: type(one) is str):

@@ -14,8 +14,8 @@ from anonymizer.core.atomic import writing
 from anonymizer.core.boxes import Boxes
 from anonymizer.core.picture import Picture
 from anonymizer.core.threads import map_in_order, usable_cores
-from anonymizer.media.photo.reader import Photo, read_bytes
 from calibration.datasets.photo import LabelledPhoto
+from calibration.datasets.pictures import Loadable, loadable
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ def examine(
 ) -> list[Examined]:
     """A cached result is used only for the same bytes, settings and weights."""
 
-    def one(photo: LabelledPhoto) -> Examined:
-        data = read_bytes(photo.path)
-        picture = Picture(Photo.read(data, str(photo.path)).pages[0].rgb(), closely=closely)
+    def one(item: Loadable) -> Examined:
+        photo, (data, rgb) = item.photo, item.load()
+        picture = Picture(rgb, closely=closely)
         entries = _entries(cache, data, ensemble, closely=closely) if cache else {}
         tables = {name: np.load(path) for name, path in entries.items() if path.exists()}
         found = {name: Boxes.of(table[:, :4], table[:, 4]) for name, table in tables.items()}
@@ -45,7 +45,7 @@ def examine(
             photo, (picture.height, picture.width), {n: found[n] for n in ensemble.names}
         )
 
-    results = map_in_order(one, photos, usable_cores())
+    results = map_in_order(one, loadable(photos), usable_cores())
     return list(tqdm(results, "detecting", len(photos), leave=False, disable=None, unit=" photos"))
 
 

@@ -80,7 +80,7 @@ def test_the_file_wins_over_the_environment(tmp_path, monkeypatch):
         ("colour", "000000", "did you mean color?"),
         ("no_audio", True, "did you mean audio?"),
         ("zzz", 1, "the options are audio, "),
-        ("cost_ratio", "3", "cost_ratio must be a finite number of at least 1, not the text '3'"),
+        ("cost_ratio", "3", "at least 1, not the text '3'; did you mean 3, without quotes?"),
         ("cost_ratio", True, "cost_ratio must be a finite number"),
         ("cost_ratio", 10**400, "cost_ratio must be a finite number"),
         ("workers", 1.5, "workers must be a whole number"),
