@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from anonymizer.analysis.evidence.fusion import Detections, Sightings
 from anonymizer.analysis.panorama import View, seam_and_poles
+from anonymizer.analysis.persons.linker import Linker
 from anonymizer.analysis.search import Search
 from anonymizer.analysis.tracking.patchwork import Patchwork
 from anonymizer.analysis.tracking.schedule import Visit, schedule
@@ -73,12 +74,17 @@ class Analyser:
         self, frames: Iterable[AnyFrame], tracks: Iterator[int], cores: int, pace: Pace
     ) -> Iterator[tuple[AnyFrame, Regions]]:
         tracker, waiting = Tracker(self.searches, tracks, pace.look_ahead_s), deque[AnyFrame]()
-        for visit, sightings in self.sightings(frames, cores, pace):
-            waiting.append(visit.frame)
-            for regions in tracker.step(visit, sightings):
-                yield waiting.popleft(), regions
-        for regions in tracker.flush():
-            yield waiting.popleft(), regions
+
+        def tracked() -> Iterator[Regions]:
+            for visit, sightings in self.sightings(frames, cores, pace):
+                waiting.append(visit.frame)
+                yield from tracker.step(visit, sightings)
+            yield from tracker.flush()
+
+        linker = Linker(tracks)
+        for regions in tracked():
+            frame = waiting.popleft()
+            yield frame, linker.step(frame, regions)
 
     def sightings(
         self, frames: Iterable[AnyFrame], cores: int = 1, pace: Pace = RECORDED

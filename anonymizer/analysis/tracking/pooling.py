@@ -56,7 +56,8 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
 
     weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.looks
     total = weights.sum(axis=0)
-    others_share = 1 - 1 / np.maximum(total / window.either_side(window.looks).max(axis=0), 1)
+    own = np.maximum(window.either_side(window.looks).max(axis=0), 1)
+    others_share = 1 - own / np.maximum(total, own)
     mean = (weights * lifts).sum(axis=0) / total
     gain = rule.agreement_gain * mean - rule.agreement_cost_for(window.places[0])
     agreed = mean + others_share * gain

@@ -23,7 +23,8 @@ class Window:
     - `boxes`, `lifts` and `conflicts` are the sightings. A lift of 0 means unseen.
     - `travel` is how far each track is from where it is on the frame being decided.
     - `ages_s` is each frame's time minus that of the frame being decided.
-    - `looks` is how many looks the frame counts for: none where the track may have been missed.
+    - `looks` is how many looks the frame counts for. A look at a part of it counts for none,
+      since that can find a face but cannot miss one.
     - `clarity` is near 0 where the picture's edge left the detectors little chance.
     - `sides` are the last frame up to now that looked at a track, and the first from now on.
     """
@@ -53,8 +54,8 @@ class Window:
         rows, entries = list(examined), examined.values()
         cells, travel = history.cells[rows], history.cells["travel"]
         ages_s = np.array([[entry.time_s - now.time_s] for entry in entries])
-        # A look at a part of a frame can only add sightings.
-        looked = np.array([[entry.is_whole] for entry in entries]) | (cells["lift"] > 0)
+        looks = np.array([[e.is_whole * max(e.shown_s / LOOK_S, 1)] for e in entries])
+        looked = (looks > 0) | (cells["lift"] > 0)
         path = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
         in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size]))
         return cls(
@@ -65,7 +66,7 @@ class Window:
             conflicts=cells["conflict"],
             travel=cells["travel"] - travel[timeline.current],
             ages_s=np.broadcast_to(ages_s, looked.shape),
-            looks=looked * np.array([[max(entry.shown_s / LOOK_S, 1)] for entry in entries]),
+            looks=np.broadcast_to(looks, looked.shape),
             clarity=np.maximum((in_view / areas(path)) ** CLARITY_POWER, LEAST_CLARITY),
             sides=_nearest_either_way(looked, np.subtract(rows, timeline.current)),
         )

@@ -1,0 +1,51 @@
+"""An ear, a chin or a second box on a face belongs to that face's person."""
+
+import numpy as np
+
+from anonymizer.core.boxes import (
+    Flags,
+    Floats,
+    Indices,
+    around,
+    centres,
+    containing,
+    ellipse_reach,
+    extents,
+    holds,
+    sizes,
+)
+from anonymizer.core.regions import Regions
+
+MOST_EVIDENCE, LEAST_GAP = 3.0, 3.0  # Of a part, and between it and its face.
+HEAD, MOST_ON_HEAD = 1.3, -1.5  # Beside the face's own box, only an unlikely face is a part.
+MOST_GROWTH = 2.5  # A larger box around a face is no duplicate of it.
+CORE = 0.8  # The share of a box that holds what there is to recognise.
+
+
+class Parts:
+    """A part is doubtful, and has never been seen apart from its face. No other person is both."""
+
+    def __init__(self) -> None:
+        self._independent: set[int] = set()
+
+    def find(self, faces: Regions, is_host: Flags) -> tuple[Indices, Indices]:
+        """The rows of the parts on this frame, and of the host of each."""
+        xyxy, hosts = faces.xyxy.astype(float), np.flatnonzero(is_host)
+        part, index = containing(centres(xyxy), around(centres(xyxy), HEAD * extents(xyxy))[hosts])
+        host = hosts[index]
+        chosen = faces.evidence[part] < np.minimum(MOST_EVIDENCE, faces.evidence[host] - LEAST_GAP)
+        chosen |= ~faces.seen[part] & (faces.evidence[part] < faces.evidence[host])
+        chosen &= holds(xyxy[host], centres(xyxy[part])) | (faces.evidence[part] < MOST_ON_HEAD)
+        chosen &= ~is_host[part] & (sizes(xyxy[part]) < MOST_GROWTH * sizes(xyxy[host]))
+        chosen &= np.array([t not in self._independent for t in faces.track[part].tolist()], bool)
+
+        is_apart = faces.seen.copy()
+        is_apart[part] = False
+        self._independent.intersection_update(faces.track.tolist())
+        self._independent.update(faces.track[is_apart].tolist())
+        return part[chosen], host[chosen]
+
+
+def is_hidden_by(parts: Floats, hosts: Floats) -> Flags:
+    """Whether each host's mask is sure to hide its part, which then needs none of its own."""
+    return np.asarray(ellipse_reach(hosts, centres(parts)) + CORE * sizes(parts) / sizes(hosts) < 1)
