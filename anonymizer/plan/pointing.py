@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from anonymizer.core.boxes import Floats, centres, ellipse_reach
+from anonymizer.core.boxes import Floats, centres, ellipse_reach, intersection
 from anonymizer.core.masks import Shape
 from anonymizer.core.places import Point, Zone
-from anonymizer.core.regions import Kind
+from anonymizer.core.regions import Kind, Moment
 from anonymizer.errors import SettingsError
 from anonymizer.plan.decision import Decided, Decision
 from anonymizer.plan.edits import Drawing, KeepVisible, by_key
@@ -25,6 +25,20 @@ def with_people_kept(plan: FilePlan, points: Sequence[Point], cost_ratio: float)
 
 def with_zones(plan: FilePlan, zones: Sequence[Zone]) -> FilePlan:
     return replace(plan, edits={**plan.edits, **by_key(_drawings(plan, zones))})
+
+
+def require_zones_shown(zones: Sequence[Zone], name: str, last: Moment) -> None:
+    """A zone that covered nothing was mistyped, and what it was meant for is bare."""
+    for zone in zones:
+        if not intersection(np.array(zone.box), np.array([0, 0, *last.size])):
+            width, height = last.size
+            raise SettingsError(
+                f"{name}: --zone {zone} is outside the picture, of {width}x{height}"
+            )
+        if not zone.overlaps(last.time_s, last.until_s) and zone.start_s > last.time_s:
+            raise SettingsError(
+                f"{name}: it ends before --zone {zone} begins, at {last.until_s:g} s"
+            )
 
 
 def _person_at(point: Point, recording: Recording, cost_ratio: float) -> int:

@@ -16,7 +16,7 @@ from anonymizer.media.source import Source, open_source
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan, fingerprint
-from anonymizer.plan.pointing import with_people_kept, with_zones
+from anonymizer.plan.pointing import require_zones_shown, with_people_kept, with_zones
 from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy, render
 from anonymizer.render.shapes import coverage
@@ -150,6 +150,8 @@ class Worker:
                     progress(report.frames, source.expected_frames)
             if self.stop.is_set() and not source.live:
                 raise InterruptedRunError(f"{source.name}: stopped before the end")
+            if settings.zones and report.frames and not source.live:
+                require_zones_shown(settings.zones, source.name, decided.regions.moment)
             tally.finish()
         _note_inventory(report, source)
 

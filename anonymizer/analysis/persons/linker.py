@@ -21,7 +21,7 @@ COMPANY_EVIDENCE, COMPANY_SIZES = 0.0, 4.0  # How likely and near a head must be
 
 
 class Linker:
-    """Call `step` for each frame in order. It adds no delay, and takes new numbers from `numbers`."""
+    """Call `step` for each frame in order. It adds no delay. New numbers come from `numbers`."""
 
     def __init__(self, numbers: Iterator[int]) -> None:
         self._numbers, self._shot = numbers, 0
