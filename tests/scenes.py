@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from skimage import data
 
+from tests import player
+
 VECTORS = json.loads(Path(__file__).with_name("evidence_vectors.json").read_text())
 SIZE = (256, 160)
 SIDE = 96
@@ -81,10 +83,11 @@ def write_video(
     quality = {"crf": "12", "preset": "ultrafast"} if codec.startswith("libx") else {"b": "4M"}
     with av.open(str(path), "w", **opening) as file:
         stream = file.add_stream(codec, 25, options=quality | (options or {}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixel_format
+        encoder = stream.codec_context
+        encoder.height, encoder.width = pictures[0].shape[:2]
+        encoder.pix_fmt = pixel_format
         if codec != "mpeg2video":
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+            stream.time_base = encoder.time_base = Fraction(1, 1000)
         sounds = [file.add_stream(name, 48000, layout="mono") for name in audio]
         if prepare:
             prepare(file, stream)
@@ -101,6 +104,16 @@ def write_video(
     return path
 
 
+def remux(source, target):
+    with av.open(str(source)) as old, av.open(str(target), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0], opaque=True)
+        for packet in old.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                new.mux(packet)
+    return target
+
+
 def read_video(path, pixel_format="rgb24"):
     with av.open(str(path)) as file:
         return [frame.to_ndarray(format=pixel_format) for frame in file.decode(video=0)]
@@ -112,8 +125,8 @@ def frame_times(path):
 
 
 def assert_walk_hidden(path, frames=8):
-    pictures = read_video(path)
-    assert len(pictures) == frames
+    pictures = player.pictures(path)
+    assert len(pictures) == len(read_video(path)) == frames
     for index, (rgb, original) in enumerate(zip(pictures, walk(frames), strict=True)):
         assert is_hidden(rgb, nose_at(index % 16)), f"frame {index}"
         assert psnr(rgb[:160, 170:256], original[:, 170:]) > 30

@@ -22,12 +22,13 @@ def open_frames(path: Path, *, salvage: bool) -> Generator[Frame, None, None]:
 class FrameIndex:
     """Reaches a file's frames by number. `times_ms` has each one's time, counted from the first.
 
-    Unless it `can_seek`, a file is read from its start each time.
+    Unless it `can_seek`, a file is read from its start each time. Without `salvage`, it is
+    decoded on more cores.
     """
 
-    def __init__(self, path: Path, times_ms: Sequence[int]) -> None:
-        self._path, self._times_ms = path, times_ms
-        with closing(open_source(path, Settings(salvage=True))) as source:
+    def __init__(self, path: Path, times_ms: Sequence[int], *, salvage: bool = True) -> None:
+        self._path, self._times_ms, self._settings = path, times_ms, Settings(salvage=salvage)
+        with closing(open_source(path, self._settings)) as source:
             # Where timestamps had to be mended, the file's own do not identify a frame.
             self.can_seek = (
                 isinstance(source, Clip)
@@ -43,7 +44,7 @@ class FrameIndex:
         """Numbered frames up to the file's end, from that one or a key frame before it."""
         back_s = 0.0  # Demuxers may land late, so try ever further back.
         while self.can_seek and (wanted_s := self._times_ms[number] / 1000 - back_s) > 0:
-            with closing(Clip(self._path, Settings(salvage=True), keep_sound=False)) as clip:
+            with closing(Clip(self._path, self._settings, keep_sound=False)) as clip:
                 clip.seek(clip.start_s + wanted_s)
                 frames = clip.frames()
                 if first := next(frames, None):
@@ -54,4 +55,4 @@ class FrameIndex:
                         yield from enumerate(frames, landed + 1)
                         return
             back_s = 2 * back_s + 1
-        yield from enumerate(open_frames(self._path, salvage=True))
+        yield from enumerate(open_frames(self._path, salvage=self._settings.salvage))

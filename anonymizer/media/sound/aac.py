@@ -20,34 +20,37 @@ Form = tuple[int, int]
 
 
 class SteadyAac:
-    """Packets in the track's first form pass untouched. Any others are re-encoded to match."""
+    """Packets in the form of the `first` are copied. Any others are re-encoded to match.
 
-    def __init__(self, decoder: AudioCodecContext) -> None:
+    Broadcasts state the form in a header on each packet. It comes off, and goes into `config`.
+    """
+
+    def __init__(self, decoder: AudioCodecContext, first: Packet[Any] | None) -> None:
         self._decoder = decoder
-        self._config = decoder.extradata
-        self._first: Form | None = None
-        self._adts_header: bytes | None = None
+        self._unwrapper = av.BitStreamFilterContext("aac_adtstoasc", "aac")
         self._converter: Converter | None = None
         self.has_converted = False
+        self.config = decoder.extradata
+        if first and _adts_form(first):
+            for bare in self._unwrapped(Packet(bytes(first))):
+                self.config = bytes(bare.get_sidedata("new_extradata"))
+        self._first = self._stated = _configured_form(self.config)
 
     def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:
         if packet.has_sidedata("new_extradata"):
-            self._config = bytes(packet.get_sidedata("new_extradata"))
-        head = bytes(memoryview(packet)[:ADTS_HEADER_BYTES])
-        is_adts = len(head) == ADTS_HEADER_BYTES and head[0] == 0xFF and head[1] & 0xF6 == 0xF0
-        form = _adts_form(head) if is_adts else _configured_form(self._config)
-        if self._first is None:
-            self._first, self._adts_header = form, head if is_adts else None
-        if form in (None, self._first) or not (converter := self._converter or self._begin()):
+            self._stated = _configured_form(bytes(packet.get_sidedata("new_extradata")))
+        own = _adts_form(packet)
+        is_usual = (own or self._stated) == self._first
+        if is_usual or not (converter := self._converter or self._begin()):
             yield from self.finish()
-            yield packet
+            yield from self._unwrapped(packet) if own else [packet]
         else:
-            yield from map(self._framed, converter.convert(packet))
+            yield from converter.convert(packet)
 
     def finish(self) -> Iterator[Packet[Any]]:
         if converter := self._converter:
             self._converter = None
-            yield from map(self._framed, converter.finish())
+            yield from converter.finish()
 
     def _begin(self) -> Converter | None:
         if self._first is None or self._first[0] >= len(RATES) or self._first[1] not in LAYOUTS:
@@ -58,21 +61,17 @@ class SteadyAac:
         self._converter, self.has_converted = Converter(self._decoder, encoder), True
         return self._converter
 
-    def _framed(self, packet: Packet[Any]) -> Packet[Any]:
-        """The muxer expects every packet of a track to have a header, or none."""
-        if self._adts_header is None:
-            return packet
-        length, no_checksum, variable_rate = ADTS_HEADER_BYTES + packet.size, 1 << 40, 0x7FF << 2
-        fixed = int.from_bytes(self._adts_header) >> 28 << 28
-        header = fixed | no_checksum | length << 13 | variable_rate
-        framed = Packet(header.to_bytes(ADTS_HEADER_BYTES) + bytes(packet))
-        framed.pts, framed.duration = packet.pts, packet.duration
-        framed.time_base, framed.is_keyframe = packet.time_base, True
-        return framed
+    def _unwrapped(self, packet: Packet[Any]) -> list[Packet[Any]]:
+        try:
+            return self._unwrapper.filter(packet)
+        except av.FFmpegError:  # Its header is damaged, so no player could have played it.
+            return []
 
 
-def _adts_form(header: bytes) -> Form:
-    return header[2] >> 2 & 0xF, int.from_bytes(header[2:4]) >> 6 & 0x7
+def _adts_form(packet: Packet[Any]) -> Form | None:
+    header = int.from_bytes(memoryview(packet)[:4])
+    is_adts = packet.size > ADTS_HEADER_BYTES and header >> 16 & 0xFFF6 == 0xFFF0
+    return (header >> 10 & 0xF, header >> 6 & 0x7) if is_adts else None
 
 
 def _configured_form(config: bytes | None) -> Form | None:

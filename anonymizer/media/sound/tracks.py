@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
@@ -17,8 +17,9 @@ from av.container import OutputContainer
 from anonymizer.media.clock import Clock
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.sound import aac
-from anonymizer.media.sound.converter import SLIP_S, Converter
+from anonymizer.media.sound.converter import SLIP_S, Converter, Span
 from anonymizer.media.sound.edits import EditList
+from anonymizer.media.video.demuxer import Demuxer
 from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS
 
 # These muxers accept any codec, and then write something that nothing can play.
@@ -26,20 +27,33 @@ ONLY_PLAYABLE = {
     "mpegts": {"aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "opus", "dts", "truehd"},
 }
 ENCODERS = {"webm": "libopus", "mxf": "pcm_s24le"}
+LOSSLESS_ENCODERS = dict.fromkeys(("mov", "matroska", "avi"), "pcm_s24le")
 MOST_ENCODED_CHANNELS = 8
 
 
 def sound_track(
-    source: AudioStream, output: OutputContainer, origin_s: float, inventory: Inventory
+    source: AudioStream,
+    demuxer: Demuxer,
+    output: OutputContainer,
+    origin_s: float,
+    muted: Sequence[Span],
+    inventory: Inventory,
 ) -> CopiedSound | ConvertedSound | None:
-    """Adds the track to the output, whose times count from `origin_s`, unless it is unreadable."""
+    """Adds the track to the output, unless it is unreadable.
+
+    The output's times count from `origin_s`, and so do those of the spans that are `muted`.
+    """
     decoder = source.codec_context
     if decoder is None or not decoder.sample_rate or not decoder.layout.nb_channels:
         inventory.warnings.append(f"audio stream {source.index} cannot be read, and is left out")
         return None
-    if _can_be_copied(source, output.format.name, origin_s):
-        return CopiedSound(source, output, origin_s)
-    return ConvertedSound(source, output, origin_s, inventory)
+    fits = _can_be_copied(source, output.format.name, origin_s)
+    if fits and not muted:
+        return CopiedSound(source, demuxer, output, origin_s)
+    is_lossless = fits and decoder.codec.lossless and not decoder.codec.lossy
+    encoders = LOSSLESS_ENCODERS if is_lossless else {}
+    encoder = (ENCODERS | encoders).get(output.format.name, "aac")
+    return ConvertedSound(source, output, encoder, origin_s, muted, inventory)
 
 
 class _Sound:
@@ -58,13 +72,17 @@ class _Sound:
 
 
 class CopiedSound(_Sound):
-    def __init__(self, source: AudioStream, output: OutputContainer, origin_s: float) -> None:
+    def __init__(
+        self, source: AudioStream, demuxer: Demuxer, output: OutputContainer, origin_s: float
+    ) -> None:
         super().__init__(source, output.add_stream_from_template(source), origin_s)
         decoder, muxer = source.codec_context, output.format.name
         self._clock, self._is_empty = Clock(self._tick), True
         self._edits = EditList(decoder.sample_rate, is_restated=muxer in QUICKTIME_MUXERS)
-        # In MPEG-TS, each packet states its own rate and channels.
-        self._aac = aac.SteadyAac(decoder) if self._codec == "aac" and muxer != "mpegts" else None
+        self._aac = None
+        if self._codec == "aac" and muxer != "mpegts":
+            self._aac = aac.SteadyAac(decoder, demuxer.first_packet(source))
+            self._stream.codec_context.extradata = self._aac.config
 
     @property
     def description(self) -> str | None:
@@ -90,15 +108,18 @@ class CopiedSound(_Sound):
 
 class ConvertedSound(_Sound):
     def __init__(
-        self, source: AudioStream, output: OutputContainer, origin_s: float, inventory: Inventory
+        self,
+        source: AudioStream,
+        output: OutputContainer,
+        encoder: str,
+        origin_s: float,
+        muted: Sequence[Span],
+        inventory: Inventory,
     ) -> None:
         decoder, muxer = source.codec_context, output.format.name
-        self._encoder, self._index, self._inventory = (
-            ENCODERS.get(muxer, "aac"),
-            source.index,
-            inventory,
-        )
-        is_rate_kept = self._encoder == "aac" and decoder.sample_rate in aac.RATES
+        self._encoder, self._index, self._inventory = encoder, source.index, inventory
+        self._is_muted = bool(muted)
+        is_rate_kept = muxer not in ENCODERS and decoder.sample_rate in aac.RATES
         rate = decoder.sample_rate if is_rate_kept else 48000
         layout = _encodable_layout(decoder.layout, self._encoder, rate)
         if layout.nb_channels < decoder.layout.nb_channels:
@@ -108,12 +129,14 @@ class ConvertedSound(_Sound):
         stream = output.add_stream(self._encoder, rate, layout=layout)
         assert isinstance(stream, AudioStream)
         super().__init__(source, stream, origin_s)
-        self._converter = Converter(decoder, stream.codec_context, gapless=muxer in UNTIMED_MUXERS)
+        self._converter = Converter(
+            decoder, stream.codec_context, gapless=muxer in UNTIMED_MUXERS, muted=muted
+        )
 
     @property
     def description(self) -> str | None:
-        fate = f"audio ({self._codec}, converted to {self._encoder})"
-        return fate if self._converter.decoded else None
+        fate = f"converted to {self._encoder}" + ", muted in places" * self._is_muted
+        return f"audio ({self._codec}, {fate})" if self._converter.decoded else None
 
     def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:
         return self._addressed(self._converter.convert(self._from_origin(packet)))

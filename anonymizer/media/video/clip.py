@@ -1,15 +1,15 @@
 """A video, as a source of frames and of the outputs that can be made from them."""
 
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import av
 from av.audio.stream import AudioStream
 
-from anonymizer.errors import AnonymizerError
 from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.media.inventory import Inventory
+from anonymizer.media.sound.converter import Span
 from anonymizer.media.sound.tracks import sound_track
 from anonymizer.media.video import streams, tags
 from anonymizer.media.video.account import Extras, extras_written, note_fates
@@ -17,6 +17,8 @@ from anonymizer.media.video.demuxer import Demuxer
 from anonymizer.media.video.destination import Destination, muxer_for, reserving
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.frame import VideoFrame
+from anonymizer.media.video.gps import gps_logs, gps_track
+from anonymizer.media.video.matte import Matte, writing_matte
 from anonymizer.media.video.reader import VideoReader
 from anonymizer.media.video.sink import Track, VideoSink
 from anonymizer.media.video.tuning import Wishes
@@ -34,7 +36,9 @@ class Clip:
         container = self._demuxer.container
         try:
             self._sounds: list[AudioStream] = list(container.streams.audio) if keep_sound else []
-            self._reader = VideoReader(self._demuxer, self.inventory, self._sounds)
+            self._logs = gps_logs(self._demuxer) if settings.keep_gps else []
+            others = [*self._sounds, *(log.stream for log in self._logs)]
+            self._reader = VideoReader(self._demuxer, self.inventory, others)
         except BaseException:
             self._demuxer.close()
             raise
@@ -64,34 +68,35 @@ class Clip:
         return self._reader.frames()
 
     @contextmanager
-    def writing(self, target: Path | str, threads: int) -> Iterator[VideoSink]:
+    def writing(
+        self, target: Path | str, threads: int, muted: Sequence[Span] = ()
+    ) -> Iterator[VideoSink]:
         settings = self._settings
         is_piped = target == STANDARD_STREAM
         muxer = settings.format or ("matroska" if is_piped else muxer_for(target, self.name))
         wishes = Wishes(settings.codec, settings.crf, settings.preset, self.live)
         encoding = Encoding.choose(self._traits, muxer, wishes)
         kept_tags = self._tags_to_keep(encoding)
-        with ExitStack() as stack:
-            destination = stack.enter_context(
-                reserving(target, muxer, live=self.live, overwrite=settings.overwrite)
-            )
-            writer = VideoWriter(destination, self._traits, encoding, kept_tags, threads)
-            stack.callback(writer.abandon)
-            tracks = self._add_tracks(destination, writer)
+        with (
+            reserving(target, muxer, live=self.live, overwrite=settings.overwrite) as destination,
+            VideoWriter(destination, self._traits, encoding, kept_tags, threads) as writer,
+        ):
+            tracks = self._add_tracks(destination, writer, muted)
             writer.start()
             sink = VideoSink(destination, writer, tracks, self._reader.backlog)
-            try:
-                yield sink
-            except BaseException:
-                if self.live:  # The frames that the encoder still holds are covered, too.
-                    with suppress(AnonymizerError):
-                        writer.flush()
-                raise
+            yield sink
             sink.finish()
             meant = Extras.of(self._traits, kept_tags)
             written = extras_written(destination, encoding, writer.layout, meant)
         self._note_tracks(encoding, writer, tracks)
         note_fates(self.inventory, Extras.of(self._traits, self._tags), meant, written)
+
+    def writing_matte(self, target: Path) -> AbstractContextManager[Matte]:
+        muxer, timecode = muxer_for(target, self.name), tags.timecode(self._tags)
+        overwrite = self._settings.overwrite
+        return writing_matte(
+            target, muxer, self._traits, timecode, live=self.live, overwrite=overwrite
+        )
 
     def close(self) -> None:
         self._demuxer.close()
@@ -100,15 +105,24 @@ class Clip:
     def _tags_to_keep(self, encoding: Encoding) -> dict[str, str]:
         if self._settings.keep_metadata:
             return tags.plain_text(self._tags)
-        return tags.timecode(self._tags) if encoding.is_for_editing else {}
+        kept = tags.position_and_time(self._tags) if self._settings.keep_gps else {}
+        return kept | (tags.timecode(self._tags) if encoding.is_for_editing else {})
 
-    def _add_tracks(self, destination: Destination, writer: VideoWriter) -> dict[int, Track]:
-        tracks: dict[int, Track] = {}
-        with destination.blamed("cannot hold the sound"):
-            for stream in self._sounds:
-                if track := sound_track(stream, writer.container, writer.origin_s, self.inventory):
-                    tracks[stream.index] = track
-        return tracks
+    def _add_tracks(
+        self, destination: Destination, writer: VideoWriter, muted: Sequence[Span]
+    ) -> dict[int, Track]:
+        output, origin_s = writer.container, writer.origin_s
+        first_frame_s = self.start_s - origin_s
+        muted = [(first_frame_s + start_s, first_frame_s + end_s) for start_s, end_s in muted]
+        tracks: dict[int, Track | None] = {}
+        with destination.blamed("cannot hold the input's other tracks"):
+            for sound in self._sounds:
+                tracks[sound.index] = sound_track(
+                    sound, self._demuxer, output, origin_s, muted, self.inventory
+                )
+            for log in self._logs:
+                tracks[log.stream.index] = gps_track(log, output)
+        return {index: track for index, track in tracks.items() if track}
 
     def _note_tracks(
         self, encoding: Encoding, writer: VideoWriter, tracks: dict[int, Track]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -34,6 +34,7 @@ class Demuxer:
         self._has_warned = False
         self._reading = Lock()
         self._peeked: deque[Packet[Any]] = deque()
+        self._firsts: dict[int, Packet[Any]] = {}
         self._unread = self._read()
 
     def close(self) -> None:
@@ -42,20 +43,19 @@ class Demuxer:
             self.container.close()
 
     def packets(self) -> Iterator[Packet[Any]]:
-        while self._peeked:
-            yield self._peeked.popleft()
-        for packet in self._unread:  # noqa: UP028 - `yield from` would close it along with this.
+        while (
+            packet := self._peeked.popleft() if self._peeked else next(self._unread, None)
+        ) is not None:
             yield packet
 
     def peek(self, stream: Stream) -> list[Packet[Any]]:
         """The stream's share of the first few seconds of packets, which `packets` gives again."""
-        size = sum(packet.size for packet in self._peeked)
-        while len(self._peeked) < MOST_PEEKED_PACKETS and size < MOST_PEEKED_BYTES:
-            if (packet := next(self._unread, None)) is None:
-                break
-            self._peeked.append(packet)
-            size += packet.size
+        self._read_ahead(until=lambda: False)
         return [packet for packet in self._peeked if packet.stream_index == stream.index]
+
+    def first_packet(self, stream: Stream) -> Packet[Any] | None:
+        self._read_ahead(until=lambda: stream.index in self._firsts)
+        return self._firsts.get(stream.index)
 
     def seek(self, stream: Stream, timestamp: int) -> None:
         self.container.seek(timestamp, stream=stream)
@@ -70,6 +70,14 @@ class Demuxer:
                 remedy = "An MP4 can be piped only with its index first; name the file instead."
             raise InputError(f"{self.name}: truncated or damaged: {cause}. {remedy}")
         self._warn_once(f"damaged, and kept as far as it decodes: {cause}")
+
+    def _read_ahead(self, until: Callable[[], bool]) -> None:
+        size = sum(packet.size for packet in self._peeked)
+        while not until() and len(self._peeked) < MOST_PEEKED_PACKETS and size < MOST_PEEKED_BYTES:
+            if (packet := next(self._unread, None)) is None:
+                break
+            self._peeked.append(packet)
+            size += packet.size
 
     def _read(self) -> Iterator[Packet[Any]]:
         packets, may_stall = self.container.demux(), is_address(self._source)
@@ -96,6 +104,7 @@ class Demuxer:
             if packet is None:
                 return
             if packet.size:
+                self._firsts.setdefault(packet.stream_index, packet)
                 yield packet
             asked = time.monotonic()
 

@@ -30,13 +30,15 @@ class Destination:
     def address(self) -> str:
         return f"file:{self.path.absolute()}" if self.path else "pipe:1"
 
-    def muxer_options(self, *, any_tags: bool) -> dict[str, str]:
+    def muxer_options(self, *, any_tags: bool, index_last: bool) -> dict[str, str]:
         options = {"strict": "unofficial"}  # For 360-degree MP4, and MXF at any frame rate.
         if self.muxer in QUICKTIME_MUXERS:
             # A file in fragments plays however it ends. A hybrid turns ordinary when it is closed.
             layout = "frag_keyframe+delay_moov+default_base_moof"
-            if self.path:
-                layout = f"{layout}+hybrid_fragmented" if self.live else "faststart"
+            if self.path and self.live:
+                layout += "+hybrid_fragmented"
+            elif self.path:
+                layout = "-faststart" if index_last else "faststart"
             options["movflags"] = layout + "+use_metadata_tags" * any_tags
             if self.live:
                 options["frag_duration"] = str(1000 * LIVE_FRAGMENT_MS)
@@ -68,33 +70,23 @@ def reserving(
     """A file appears whole or not at all, unless it is live: that cannot be recorded again."""
     if not isinstance(target, Path):
         yield Destination(None, "standard output", muxer, live)
-    elif live:
-        with _recording(Destination(target, str(target), muxer, live), target, overwrite) as place:
-            yield place
-    else:
+    elif not live:
         with atomic.writing(target, overwrite=overwrite) as partial:
             yield Destination(partial, str(target), muxer)
-
-
-@contextmanager
-def _recording(destination: Destination, path: Path, overwrite: bool) -> Iterator[Destination]:
-    with destination.blamed():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if overwrite:
-            path.unlink(missing_ok=True)
-        atomic.require_absent(path)
-        path.touch(exist_ok=False)
-    try:
-        yield destination
-    except BaseException as error:
-        if not _holds_a_frame(destination):
-            path.unlink(missing_ok=True)
-        elif isinstance(error, OutputError):
-            raise OutputError(f"{error}. What was recorded until then is kept there.") from error
-        raise
+    else:
+        with atomic.recording(target, overwrite=overwrite):
+            destination = Destination(target, str(target), muxer, live)
+            try:
+                yield destination
+            except BaseException as error:
+                if not _holds_a_frame(destination):
+                    target.unlink(missing_ok=True)
+                elif isinstance(error, OutputError):
+                    raise OutputError(f"{error}. What was recorded until then is kept.") from error
+                raise
 
 
 def _holds_a_frame(destination: Destination) -> bool:
-    with suppress(av.FFmpegError), av.open(destination.address) as recording:
+    with suppress(av.FFmpegError, ValueError), av.open(destination.address) as recording:
         return any(packet.size for packet in recording.demux())
     return False

@@ -51,7 +51,7 @@ class Encoding:
         if (bits := pixels.bits(pixel_format)) < pixels.bits(traits.format):
             warnings.append(f"{codec.name} holds {bits} bits, not {pixels.bits(traits.format)}")
         # PyAV cannot set the aspect in these containers, so it must be in the codec's own headers.
-        square = muxer in ("matroska", "webm", "avi") and family not in STATE_ASPECT
+        square = muxer in ("matroska", "webm", "avi", "mxf") and family not in STATE_ASPECT
         return cls(codec.name, family, pixel_format.name, options, square, warnings)
 
     @property

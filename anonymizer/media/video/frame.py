@@ -50,6 +50,7 @@ class VideoFrame:
     def __init__(self, native: av.VideoFrame, form: Form) -> None:
         self.native, self.form = native, form
         self.time_s, self.size, self.wraps = native.time or 0.0, form.size, form.wraps
+        self.pts, self.duration = native.pts, native.duration  # A writer may restamp `native`.
         self.coarsely_coded = native.pict_type == PictureType.B
         native.pict_type = PictureType.NONE  # Or the encoder copies the source's key frames.
 

@@ -76,6 +76,10 @@ class Marks:
         )
 
     @property
+    def is_immersive(self) -> bool:
+        return bool(self.sphere or self.stereo_mode)
+
+    @property
     def names(self) -> list[str]:
         """As the summary lists them."""
         present = {

@@ -71,6 +71,7 @@ class VideoReader:
         with suppress(av.FFmpegError):
             self._demuxer.seek(self.stream, round(time_s / self._time_base))
             self._decoder.flush_buffers()
+            self._demuxer.salvage = True  # The first frames may lack those that they build on.
             self._first, self._shown = [], self._show(self._decode())
 
     def frames(self) -> Generator[VideoFrame, None, None]:
@@ -92,9 +93,8 @@ class VideoReader:
         if self._decoder is self.stream.codec_context:
             return None
         with suppress(av.FFmpegError):
-            for packet in self._demuxer.peek(self.stream):
-                for frame in self.stream.decode(packet):
-                    return frame
+            for frame in self.stream.decode(self._demuxer.first_packet(self.stream)):
+                return frame
         return None
 
     def _show(self, frames: Iterable[av.VideoFrame]) -> Iterator[VideoFrame]:

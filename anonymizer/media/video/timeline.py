@@ -34,7 +34,7 @@ class Timeline:
     def __init__(self, *, is_broadcast: bool) -> None:
         self._is_broadcast = is_broadcast
         self._tracks: dict[int, _Track] = {}
-        self._offset_s = 0.0
+        self._offset_s, self._others_ran_on = 0.0, False
         self._now_s: float | None = None
         self._held: list[Packet[Any]] = []
         self._held_s: dict[int, tuple[float, float]] = {}  # Each track's first and last, as stated.
@@ -63,6 +63,7 @@ class Timeline:
         if index in self._held_s:
             self._held.append(packet)
         else:
+            self._others_ran_on = bool(self._held)
             yield self._moved(packet)
 
     def _breaks(self, packet: Packet[Any], at_s: float, latest_s: float, now_s: float) -> bool:
@@ -75,15 +76,15 @@ class Timeline:
         """A track that was absent at the last seam takes the others' offset when it returns."""
         if track.offset_s != self._offset_s and not self._held:
             own_s, shared_s = stated_s + track.offset_s, stated_s + self._offset_s
-            if (
-                shared_s > track.latest_s
-                and abs(shared_s - now_s) < abs(own_s - now_s) - SKEW_S / 2
+            if shared_s > track.latest_s and abs(shared_s - now_s) < min(
+                SKEW_S, abs(own_s - now_s)
             ):
                 track.offset_s = self._offset_s
 
     def _close_seam(self) -> Iterator[Packet[Any]]:
         """Uses the least offset at which no track overlaps itself."""
         held, crossed = self._held, [self._tracks[index] for index in self._held_s]
+        is_lone, self._others_ran_on = self._others_ran_on, False
         self._held, self._held_s = [], {}
         if not held:
             return
@@ -93,7 +94,6 @@ class Timeline:
             if (start_s := _showing_time_s(packet, track)) is not None:
                 end_s = track.end_s if math.isfinite(track.end_s) else self._now_s or 0
                 offset_s = max(offset_s, end_s - start_s)
-        is_lone = len(crossed) < len(self._tracks)
         if not is_lone or abs(offset_s - crossed[0].offset_s) > LONE_RESTART_S:
             self._offset_s = offset_s
             for track in crossed:

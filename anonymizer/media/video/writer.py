@@ -2,17 +2,22 @@
 
 from contextlib import suppress
 from fractions import Fraction
+from typing import Self
 
 import av
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from anonymizer.media.video.destination import UNTIMED_MUXERS, Destination
+from anonymizer.errors import OutputError
+from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS, Destination
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.layout import Layout
+from anonymizer.media.video.spherical import restate_marks
 from anonymizer.media.video.traits import Traits
 
 FINEST_MPEG4_TICK = Fraction(1, 60000)
+TOO_FEW_TO_REORDER = 2
+STEADY_CODECS = ("mpeg1video", "mpeg2video")
 
 
 class VideoWriter:
@@ -32,16 +37,30 @@ class VideoWriter:
         self.origin_s = traits.start_s if destination.muxer in UNTIMED_MUXERS else 0.0
         self.end_s = 0.0
         self._rate = traits.rate.limit_denominator(65535)
-        self._is_steady = destination.muxer == "mxf"
+        self._is_steady = destination.muxer == "mxf" or encoding.family in STEADY_CODECS
         self._previous: av.VideoFrame | None = None
-        self._count = 0
-        options = destination.muxer_options(any_tags=bool(tags.keys() - {"timecode"}))
+        self._count, self._is_flushed = 0, False
+        options = destination.muxer_options(
+            any_tags=bool(tags.keys() - {"timecode"}),
+            index_last=traits.marks.is_immersive and destination.muxer == "mov",
+        )
         with destination.blamed(self._unfit):
             self.container: OutputContainer = av.open(
                 destination.address, "w", destination.muxer, container_options=options
             )
             self.container.metadata.update(tags)
             self._stream = self._add_picture(encoding, threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Unless it was closed, the output is cut short. A recording keeps all that it can."""
+        if self._destination.live and self._stream.codec_context.is_open and not self._is_flushed:
+            with suppress(OutputError):
+                self.flush()
+        with suppress(av.FFmpegError):
+            self.container.close()
 
     def start(self) -> None:
         with self._destination.blamed(self._unfit):
@@ -57,33 +76,40 @@ class VideoWriter:
             if self._is_steady:
                 self._write_steadily(frame, round(frame.pts * tick * self._rate))
             else:
-                self.end_s = (frame.pts + frame.duration) * float(tick)
-                self.container.mux(self._stream.encode(frame))
+                self._encode(frame)
 
     def flush(self) -> None:
+        self._is_flushed = True
         with self._destination.blamed():
-            self.container.mux(self._stream.encode())
+            for packet in self._stream.encode():
+                if self._count <= TOO_FEW_TO_REORDER:  # x265 then gives arbitrary decoding times.
+                    packet.dts = packet.pts
+                self.container.mux(packet)
 
     def close(self) -> None:
-        with self._destination.blamed():
+        destination, marks = self._destination, self._traits.marks
+        with destination.blamed():
             self.container.close()
-
-    def abandon(self) -> None:
-        with suppress(av.FFmpegError):
-            self.container.close()
+            is_quicktime = destination.muxer in QUICKTIME_MUXERS
+            if destination.path and is_quicktime and marks.is_immersive and self.end_s:
+                restate_marks(destination.path, marks)
 
     def _write_steadily(self, frame: av.VideoFrame, due: int) -> None:
         """At a fixed rate, a held frame must be repeated to keep in step with the sound."""
-        while self._previous and self._count < due:
-            self._write_next(self._previous)
-        self._write_next(frame)
+        if previous := self._previous:
+            following = (previous.pts or 0) + 1
+            for number in range(following, due):
+                previous.pts = number
+                self._encode(previous)
+            due = max(due, following)
+        frame.time_base, frame.pts, frame.duration = 1 / self._rate, due, 1
+        self._encode(frame)
         self._previous = frame
 
-    def _write_next(self, frame: av.VideoFrame) -> None:
-        frame.time_base, frame.pts, frame.duration = 1 / self._rate, self._count, 1
-        self.container.mux(self._stream.encode(frame))
+    def _encode(self, frame: av.VideoFrame) -> None:
+        self.end_s = ((frame.pts or 0) + frame.duration) * float(frame.time_base or 0)
         self._count += 1
-        self.end_s = float(self._count / self._rate)
+        self.container.mux(self._stream.encode(frame))
 
     def _add_picture(self, encoding: Encoding, threads: int) -> VideoStream:
         layout, traits, muxer = self.layout, self._traits, self._destination.muxer

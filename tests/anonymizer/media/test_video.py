@@ -9,7 +9,7 @@ import pytest
 from anonymizer import anonymize
 from anonymizer.errors import InputError
 from anonymizer.media.clock import Clock
-from tests import scenes
+from tests import player, scenes
 from tests.scenes import assert_walk_hidden, write_video
 
 SECRET = "somewhere-private"
@@ -78,10 +78,12 @@ def test_sound_that_the_container_refuses_is_converted(tmp_path, target, codec):
 
 
 def test_encoder_options(clip):
-    output, _ = run(clip, codec="libx265", crf=18, preset="ultrafast", audio=False)
+    output, _ = run(clip, codec="libx265", crf=17, preset="ultrafast", audio=False)
     assert_walk_hidden(output)
-    with av.open(str(output)) as file:
-        assert [stream.codec_context.codec_tag for stream in file.streams] == ["hvc1"]
+    assert [stream["codec_tag_string"] for stream in player.streams(output)] == ["hvc1"]
+    settings = output.read_bytes()  # x265 records them in the stream.
+    assert b" crf=17.0 " in settings
+    assert b" ctu=32 " in settings  # 64 in every slower preset but one.
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -170,7 +172,8 @@ def test_tags_are_removed_and_listed_unless_asked_for(tmp_path):
 def test_a_second_picture_never_survives(tmp_path):
     def add_preview(file, _):
         file.add_attachment("cover.bin", "application/octet-stream", SECRET.encode())
-        preview = file.add_stream("mjpeg", 25, width=96, height=96, pix_fmt="yuvj420p")
+        preview = file.add_stream("mjpeg", 25, width=96, height=96)
+        preview.codec_context.pix_fmt = "yuvj420p"
         file.mux(preview.encode(av.VideoFrame.from_ndarray(scenes.head(), "rgb24")))
 
     output, report = run(write_video(tmp_path / "in.mkv", prepare=add_preview), keep_metadata=True)
