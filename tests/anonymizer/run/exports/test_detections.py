@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from anonymizer import anonymize, detect
 from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.core.regions import Kind, Moment, Regions
-from anonymizer.errors import InputError
+from anonymizer.errors import InputError, OutputError
 from anonymizer.plan.decision import Decision
 from anonymizer.run.exports.detections import writing_detections
 from calibration.cli import app as lab
@@ -140,3 +140,18 @@ def test_an_export_corrected_in_a_spreadsheet_fits_a_calibration(card):
     )
     assert result.exit_code == 0, result.stderr
     assert Calibration.load(Path("own.json")).fitted_on == "10 photos with 9 faces"
+
+
+def test_a_resumed_folder_lists_every_file_and_spares_corrections(card):
+    exports = {"detections": "a.csv", "matte": "mattes", "report": "a.html"}
+    anonymize(card, "out", **exports)
+    shutil.copy("card/b.png", "card/0.png")
+    Path("mattes/c.png.png").unlink()
+    report = anonymize(card, "out", **exports)
+    assert [file.status for file in report.files] == ["done", "skipped", "skipped", "done"]
+    assert all(file.output_sha256 and file.matte_sha256 and file.models for file in report.files)
+    pd.testing.assert_frame_equal(pd.read_csv("a.csv"), pd.DataFrame(detect(card)))
+    with open("a.csv", "a") as file:
+        file.write("card/c.png,0,,,,,1,2,30,40,\n")
+    with pytest.raises(OutputError, match="already exists"):
+        anonymize(card, "out", **exports)
