@@ -13,6 +13,7 @@ import av
 from av import Packet
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
+from av.rational import AVRational
 
 from anonymizer.media.clock import Clock
 from anonymizer.media.inventory import Inventory
@@ -100,7 +101,7 @@ class CopiedSound(_Sound):
     def _stamped(self, packets: Iterable[Packet[Any]]) -> Iterator[Packet[Any]]:
         for packet in packets:
             if packet.time_base != self._tick:
-                packet.rescale_ts(av.AVRational(self._tick.numerator, self._tick.denominator))
+                packet.rescale_ts(AVRational(self._tick.numerator, self._tick.denominator))
             packet.pts = self._clock.stamp(packet.pts, packet.duration or 0)
             self._from_origin(packet).stream, self._is_empty = self._stream, False
             yield packet

@@ -59,7 +59,7 @@ def gps_track(log: GpsLog, output: OutputContainer) -> GpsTrack | None:
         stream.metadata.clear()
     elif muxer in TEXT_CODECS:
         stream = output.add_stream(TEXT_CODECS[muxer])
-        stream.codec_context.subtitle_header = PLAIN_STYLE  # type: ignore[attr-defined]
+        stream.codec_context.subtitle_header = PLAIN_STYLE  # type: ignore[union-attr]
     else:
         return None
     return GpsTrack(stream, Fraction(log.stream.time_base or 1))

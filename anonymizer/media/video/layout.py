@@ -43,7 +43,8 @@ class Layout:
 
     def _size_inside(self, frame: av.VideoFrame, pixel_aspect: Fraction) -> tuple[int, int]:
         width, height = self._unpadded
-        widening = frame.width * pixel_aspect * height / (frame.height * self.pixel_aspect * width)
+        shape = frame.width / frame.height * float(pixel_aspect)
+        widening = shape / (width / height * float(self.pixel_aspect))
         if abs(widening - 1) < UNSEEN_STRETCH:
             return width, height
         return max(round(width * min(widening, 1)), 2), max(round(height / max(widening, 1)), 2)

@@ -20,7 +20,7 @@ from anonymizer.media.inventory import Inventory
 from anonymizer.media.video import streams
 from anonymizer.media.video.backlog import Backlog
 from anonymizer.media.video.demuxer import Demuxer
-from anonymizer.media.video.frame import VideoFrame
+from anonymizer.media.video.frame import MATRICES, VideoFrame
 from anonymizer.media.video.integrity import Integrity
 from anonymizer.media.video.marks import Marks, side_data
 from anonymizer.media.video.presenter import Presenter, Turn
@@ -29,6 +29,7 @@ from anonymizer.media.video.traits import Traits, stated_rate
 
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
 SAMPLED_FRAMES = 4  # For the summary alone: side data is removed from every frame.
+DOLBY_ONLY = "its colours depend on Dolby Vision, which is removed; convert it to HDR10 first"
 PRIVATE_SIDE_DATA = {
     "A53_CC": "embedded captions",
     "SEI_UNREGISTERED": "vendor data in the video stream",
@@ -137,7 +138,8 @@ class VideoReader:
             self._demuxer.damaged(cause)
 
     def _picture_packets(self) -> Iterator[Packet[Any]]:
-        is_broadcast = bool(self._demuxer.container.format.flags & Flags.ts_discont.value)
+        flags = self._demuxer.container.format.flags
+        is_broadcast = bool(flags & Flags.ts_discont.value)  # type: ignore[operator]
         waiting_since = time.monotonic()
         for packet in Timeline(is_broadcast=is_broadcast).mend(self._checked_packets()):
             if packet.stream_index == self.stream.index:
@@ -158,6 +160,10 @@ class VideoReader:
                 yield packet
 
     def _note_side_data(self, frame: av.VideoFrame) -> None:
-        for kind in side_data(frame):
+        kinds, warnings = side_data(frame), self._inventory.warnings
+        # Profile 5 states no matrix that a player knows, and leaves its colours to that layer.
+        if "DOVI_RPU_BUFFER" in kinds and frame.colorspace not in MATRICES:
+            warnings += [DOLBY_ONLY] * (DOLBY_ONLY not in warnings)
+        for kind in kinds:
             if part := PRIVATE_SIDE_DATA.get(kind):
                 self._inventory.remove(part)
