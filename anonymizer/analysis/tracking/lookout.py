@@ -1,10 +1,12 @@
-"""Notices what a frame shows that neither of the examined frames on its two sides does.
+"""Notices what appears on a frame, and is gone again by the next one that is examined whole.
 
-What moves is found on one side or the other, and so is what it hides or reveals. A face that comes
-and goes between them is on neither, however briefly it shows and whatever stirs around it.
+What moves shows on the frame before, and what it reveals shows on the later one. A face that comes
+and goes between examinations is on neither, however briefly it shows and whatever stirs around it.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import accumulate
 from typing import TypeVar
 
@@ -15,25 +17,28 @@ from anonymizer.analysis.tracking.motion import Motion, Thumbnail
 from anonymizer.core.boxes import Floats, Pixels, from_xywh
 
 SPOT_PX = 14  # Differences are averaged over a square that fits within a small face.
-SURPRISING = 0.22  # A spot's mean difference, as a share of its contrast plus `NOISE`.
+SURPRISING = 0.3  # A spot's mean difference, as a share of its contrast plus `NOISE`.
 NOISE = 20  # Grey levels of a thumbnail.
 REACH_PX = 12  # How far a face's centre may be from the spot that gives it away.
+MOST_STRIDES = 5  # At a high frame rate, a face fades in too slowly to show from frame to frame.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 Values = TypeVar("Values", Pixels, Floats)
 
 
 def surprises(thumbnails: Sequence[Thumbnail], motions: Sequence[Motion]) -> Iterator[Floats]:
-    """For each frame but the first and last, boxes around what neither of those two shows.
+    """For each frame but the two ends, boxes around what appears on it and is gone by the last.
 
     `motions` lead from each frame to the next. Boxes are `(n, 4)`, in pixels of the picture.
     """
-    first, *between, last = thumbnails
-    to_first = accumulate((motion.flow for motion in motions[:-1]), _extended)
     to_last = list(accumulate((-motion.flow for motion in motions[:0:-1]), _extended))[::-1]
-    for thumbnail, back, forth in zip(between, to_first, to_last, strict=True):
-        unexplained = _unlike(thumbnail, first, back)
+    unexplained = np.zeros_like(thumbnails[0].detail)
+    stride = math.ceil(len(motions) / MOST_STRIDES)
+    for index, forth in enumerate(to_last):
+        start, thumbnail = index - index % stride, thumbnails[index + 1]
+        back = reduce(_extended, (motion.flow for motion in motions[start : index + 1]))
+        unexplained |= _unlike(thumbnail, thumbnails[start], back)
         if unexplained.any():
-            unexplained &= _unlike(thumbnail, last, forth)
+            unexplained &= _unlike(thumbnail, thumbnails[-1], forth)
         yield _boxes_around(unexplained, thumbnail)
 
 

@@ -1,6 +1,9 @@
 """Packs scattered parts of a picture into one small one, which detectors scan in one go."""
 
+import math
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from anonymizer.core.boxes import Boxes, Floats, Indices, centres, extents, holds
 from anonymizer.core.picture import Picture
@@ -28,7 +31,7 @@ class Patchwork:
         self._foci = foci
         cuts = surroundings(foci, (source.width, source.height)).astype(np.intp)
         sizes = cuts[:, 2:] - cuts[:, :2]
-        corners = _shelved(sizes, source.width)
+        corners = _packed(sizes)
         self._patches = np.hstack([corners, corners + sizes])
         self._shifts = cuts[:, :2] - corners
         width, height = self._patches[:, 2:].max(axis=0)
@@ -47,14 +50,15 @@ class Patchwork:
         return moved[holds(self._foci[patch], centres(moved.xyxy))]
 
 
-def _shelved(sizes: Indices, width: int) -> Indices:
-    """Top left corners for rectangles, tallest first, in rows no wider than `width`."""
-    corners = np.zeros_like(sizes)
-    x = y = next_y = 0
-    for index in np.argsort(-sizes[:, 1]):
-        across, down = -(-sizes[index] // GRID_PX) * GRID_PX
-        if x and x + across > width:
-            x, y = 0, next_y
-        corners[index] = x, y
-        x, next_y = x + across, max(next_y, y + down)
-    return corners
+def _packed(sizes: Indices) -> Indices:
+    """Top left corners for rectangles in a rough square: tallest first, each as high as it fits."""
+    cells = -(-sizes // GRID_PX)
+    columns = max(cells[:, 0].max(), math.isqrt(int(cells.prod(axis=1).sum())))
+    skyline, corners = np.zeros(columns, np.intp), np.zeros_like(sizes)
+    for index in np.argsort(-cells[:, 1]):
+        across, down = cells[index]
+        tops = sliding_window_view(skyline, across).max(axis=1)
+        x = tops.argmin()
+        corners[index] = x, tops[x]
+        skyline[x : x + across] = tops[x] + down
+    return corners * GRID_PX

@@ -39,7 +39,7 @@ def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Visit[AnyFra
     """Every frame in order, late by at most twice `rest_s` and a frame.
 
     A frame is examined whole unless it rests between two such frames of its shot. Then only what
-    it shows that neither of those does is examined.
+    appears on it and is gone by the later one is examined.
     """
     run: list[Visit[AnyFrame]] = []  # The last frame examined whole, and those since.
     for visit in _paced(_linked(frames), rest_s):
