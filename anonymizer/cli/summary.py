@@ -65,6 +65,8 @@ def _found(done: list[FileReport], verb: str) -> str:
 
 def _side_files(report: Report) -> Iterator[str]:
     names = [name for name in SIDE_FILES if name in report.side_files]
+    if not any(file.matte and file.status == "done" for file in report.files):
+        names = [name for name in names if name != "matte"]
     if len(report.failures) == len(report.files):
         names = [name for name in names if name == "report"]
     yield from (f"Wrote the {SIDE_FILES[name]}: {report.side_files[name]}" for name in names)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from anonymizer.analysis.analyser import Analyser
 from anonymizer.core.atomic import require_absent, where_written
 from anonymizer.errors import InputError, InterruptedRunError
-from anonymizer.media.formats import label
+from anonymizer.media.formats import PHOTO_FORMATS, label, suffix_of
 from anonymizer.media.source import Source, open_source
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
@@ -134,7 +134,7 @@ class Worker:
         settings, target, edits = self.settings, self._target(job), plan.edits if plan else NO_EDITS
         tally, matte_path = Tally(report, settings.ratio, edits), self._matte(job)
         with ExitStack() as stack:
-            source = stack.enter_context(closing(open_source(job.source, settings, target)))
+            source = stack.enter_context(closing(self._open(job)))
             # Entered first, so that it appears only once the covered picture has.
             matte = stack.enter_context(source.writing_matte(matte_path)) if matte_path else None
             muted = [plan.muted_s] if plan and plan.muted_s else []
@@ -155,6 +155,12 @@ class Worker:
                 require_zones_shown(settings.zones, source.name, decided.regions.moment)
             tally.finish()
         _note_inventory(report, source)
+
+    def _open(self, job: Job) -> Source:
+        # Only the name of an output says that standard input is a photo, even if it is not written.
+        named = self._matte(job) or job.target
+        hint = named if suffix_of(named) in PHOTO_FORMATS else None
+        return open_source(job.source, self.settings, self._target(job) or hint)
 
     def _analysed(self, source: Source, plan: FilePlan | None, report: FileReport) -> Analysed:
         if plan:

@@ -44,6 +44,12 @@ def test_a_videos_matte_has_its_size_frames_rate_and_timecode(clip):
     assert len(list(clip.parent.iterdir())) == 3
 
 
+def test_a_piped_photo_has_a_matte(portrait, start):
+    process = start("-", "--detect-only", "--matte", matte := portrait.with_name("matte.png"))
+    process.communicate(portrait.read_bytes())
+    assert Image.open(matte).getpixel(scenes.nose_at(0)) == 255
+
+
 def test_a_folders_mattes_mirror_it(tmp_path, clip, portrait):
     (card := tmp_path / "card/monday").mkdir(parents=True)
     shutil.move(clip, card)
