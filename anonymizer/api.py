@@ -140,9 +140,10 @@ def _names_files(source: object) -> bool:
 
 def _worklist(source: Any, target: Any, settings: Settings, files: SideFiles) -> Worklist:
     inputs = _places(source)
+    texts = (place for place in inputs if isinstance(place, str))
     if target is not None:
         as_path("target", target)
-    elif settings.detect_only and any(p == STANDARD_STREAM or is_address(p) for p in inputs):
+    elif settings.detect_only and any(p == STANDARD_STREAM or is_address(p) for p in texts):
         target = STANDARD_STREAM  # A stream must name an output, though none will be written.
     work = list_jobs(inputs, target)
     if files.plan or files.save_plan or settings.cluster or settings.keep:

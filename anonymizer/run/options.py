@@ -1,7 +1,6 @@
 """The options of a run, from a caller's keywords and a settings file."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -58,6 +57,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    import tomllib  # Most runs have no settings file, and need not wait for this.
+
     try:
         with path.open("rb") as file:
             data = file.read(MOST_CONFIG_BYTES + 1)

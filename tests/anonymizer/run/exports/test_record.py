@@ -1,8 +1,11 @@
 import hashlib
 import json
 import shutil
+import subprocess
+from contextlib import closing
 
 import msgspec
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
@@ -13,6 +16,8 @@ from anonymizer.analysis.detectors.base import PACKAGE_DATA
 from anonymizer.analysis.detectors.ensemble import PRESETS
 from anonymizer.core.regions import Kind, Moment, Regions
 from anonymizer.plan.decision import Decision
+from anonymizer.plan.edits import Mute
+from anonymizer.plan.storage import Plan
 from anonymizer.run.models import MISS_RATES, MissRate
 from anonymizer.run.report import FileReport
 from anonymizer.run.tally import Tally
@@ -128,3 +133,15 @@ def test_a_browser_shows_the_facts_and_names_stay_text(tmp_path):
         *report.still_identifying,
     ):
         assert fact in text
+
+
+def test_a_mute_that_the_record_lists_is_in_the_output(clip):
+    path, out = clip.with_name("a.plan"), clip.with_name("out.mp4")
+    anonymize(clip, detect_only=True, save_plan=path)
+    with closing(Plan.open(path)) as plan:
+        plan.edit(plan.numbers()[0], [mute := Mute(0, 0.1, 0.2)])
+    assert anonymize(clip, out, plan=path).files[0].edits == [mute.describe()]
+    command = ["ffmpeg", "-v", "error", "-i", out, "-f", "f32le", "-ar", "48000", "-"]
+    by_ms = np.abs(np.frombuffer(subprocess.check_output(command), np.float32)[: 48 * 300])
+    by_ms = by_ms.reshape(-1, 48).max(axis=1)
+    assert by_ms[110:190].max() < 0.02 < by_ms[260:290].min()
