@@ -99,7 +99,7 @@ def detect(
     source: Bytes | Place | Sequence[Place] | Pixels | Iterable[Pixels],
     fps: float | None = 25,
     **options: Any,
-) -> Generator[Detection, None, None]:
+) -> Generator[Detection]:
     """Yield each region that `anonymize` would cover, frame by frame, and write nothing.
 
     `source` is what `anonymize` takes, or arrays as `anonymize_frames` takes them, or one array,
@@ -126,9 +126,7 @@ def require_files(work: Worklist) -> None:
         raise SettingsError("plans, review, clusters and --keep work on files, not on streams")
 
 
-def _detected_in(
-    work: Worklist, settings: Settings, plan: Path | None
-) -> Generator[Detection, None, None]:
+def _detected_in(work: Worklist, settings: Settings, plan: Path | None) -> Generator[Detection]:
     with closing(Plan.open(plan)) if plan else nullcontext() as followed:
         yield from Run(work, settings, followed).detections()
 

@@ -1,7 +1,5 @@
 """Every option of a run, checked once."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -17,6 +15,7 @@ from anonymizer.errors import SettingsError
 if TYPE_CHECKING:
     from anonymizer.analysis.detectors.base import Detector
 
+# Plain aliases, since typer and `get_args` read their choices.
 Style = Literal["blur", "pixelate", "solid"]
 StreamFormat = Literal["matroska", "mpegts", "mp4"]
 Rule = Literal["paper", "joint"]

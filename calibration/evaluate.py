@@ -22,7 +22,7 @@ OVERLAPS = (0.1, 0.3, 0.5, 0.7)
 RELIABILITY_BINS = 10
 FUSION = "pixel-based fusion"
 
-PixelMap = Callable[[Detections, tuple[int, int]], Floats]
+type PixelMap = Callable[[Detections, tuple[int, int]], Floats]
 
 
 def evaluate(

@@ -16,7 +16,7 @@ from anonymizer.analysis.tracking.schedule import Visit, schedule
 from anonymizer.analysis.tracking.timeline import LOOK_AHEAD_S
 from anonymizer.analysis.tracking.tracker import Tracker
 from anonymizer.core.boxes import Boxes, Floats
-from anonymizer.core.frame import AnyFrame, Frame
+from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Moment, Regions
 from anonymizer.core.threads import map_in_order
 
@@ -48,9 +48,9 @@ class Analyser:
     def device(self) -> str:
         return self.searches[0].ensemble.device
 
-    def analyse(
-        self, frames: Iterable[AnyFrame], cores: int = 1, pace: Pace = RECORDED
-    ) -> Generator[tuple[AnyFrame, Regions], None, None]:
+    def analyse[F: Frame](
+        self, frames: Iterable[F], cores: int = 1, pace: Pace = RECORDED
+    ) -> Generator[tuple[F, Regions]]:
         """Every frame in order, with its regions."""
         tracks, numbers, start_s = count(1), count(), None
         for still, run in groupby(frames, lambda frame: frame.still):
@@ -59,9 +59,9 @@ class Analyser:
                 start_s = frame.time_s if start_s is None else start_s
                 yield frame, replace(regions, moment=_placed(regions.moment, numbers, start_s))
 
-    def _stills(
-        self, frames: Iterable[AnyFrame], tracks: Iterator[int]
-    ) -> Iterator[tuple[AnyFrame, Regions]]:
+    def _stills[F: Frame](
+        self, frames: Iterable[F], tracks: Iterator[int]
+    ) -> Iterator[tuple[F, Regions]]:
         for shot, frame in enumerate(frames):
             moment = Moment(frame.size, time_s=frame.time_s, until_s=frame.time_s, shot=shot)
             scans = [_Scan.whole(view, self.searches) for view in _views(frame)]
@@ -70,10 +70,10 @@ class Analyser:
             )
             yield frame, first.followed_by(others)
 
-    def _stream(
-        self, frames: Iterable[AnyFrame], tracks: Iterator[int], cores: int, pace: Pace
-    ) -> Iterator[tuple[AnyFrame, Regions]]:
-        tracker, waiting = Tracker(self.searches, tracks, pace.look_ahead_s), deque[AnyFrame]()
+    def _stream[F: Frame](
+        self, frames: Iterable[F], tracks: Iterator[int], cores: int, pace: Pace
+    ) -> Iterator[tuple[F, Regions]]:
+        tracker, waiting = Tracker(self.searches, tracks, pace.look_ahead_s), deque[F]()
 
         def tracked() -> Iterator[Regions]:
             for visit, sightings in self.sightings(frames, cores, pace):
@@ -86,14 +86,14 @@ class Analyser:
             frame = waiting.popleft()
             yield frame, linker.step(frame, regions)
 
-    def sightings(
-        self, frames: Iterable[AnyFrame], cores: int = 1, pace: Pace = RECORDED
-    ) -> Iterator[tuple[Visit[AnyFrame], list[Sightings]]]:
+    def sightings[F: Frame](
+        self, frames: Iterable[F], cores: int = 1, pace: Pace = RECORDED
+    ) -> Iterator[tuple[Visit[F], list[Sightings]]]:
         """What each search saw on each frame of a stream: nothing, if it was not examined."""
         workers = cores // 2  # The rest are left for decoding, following and encoding.
         memories = Memories(dict)
 
-        def scan(visit: Visit[AnyFrame]) -> tuple[Visit[AnyFrame], list[_Scan]]:
+        def scan(visit: Visit[F]) -> tuple[Visit[F], list[_Scan]]:
             if not len(visit.foci):
                 return visit, []
             views = _views(visit.frame, memories)
@@ -144,7 +144,7 @@ class _Scan(NamedTuple):
 
     def finish(self, search: Search) -> Sightings:
         pictures = self.view.pictures
-        found = _united(map(search.ensemble.detect, pictures, self.led[search]))
+        found = _united(map(search.ensemble.detect, pictures, self.led[search], strict=True))
         return self.view.place(search.fuse(found, closely=pictures[0].closely))
 
 

@@ -4,8 +4,6 @@ A box is `x1, y1, x2, y2` in pixels of the upright picture, where pixel `(0, 0)`
 Boxes may reach outside the picture.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
-Pixels = NDArray[np.uint8]
+type Floats = NDArray[np.floating[Any]]
+type Flags = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Pixels = NDArray[np.uint8]
 
 EVERYWHERE: Floats = np.array([-np.inf, -np.inf, np.inf, np.inf])
 

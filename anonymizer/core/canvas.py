@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from anonymizer.core.boxes import Floats
 
-Samples = NDArray[Any]
+type Samples = NDArray[Any]
 
 BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)  # Red and blue in luma.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int32]
+type Integers = NDArray[np.int32]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What analysis and covering need of a frame, whichever kind of file it came from."""
 
 import math
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.canvas import Canvas
@@ -41,9 +41,6 @@ class Frame(Protocol):
         """Every way in which the frame can be seen: transparency can hide a face, or draw one."""
 
     def canvas(self) -> Canvas: ...
-
-
-AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
 def is_examined_closely(frame: Frame) -> bool:

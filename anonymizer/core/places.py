@@ -13,7 +13,7 @@ FURTHEST_PX = 100_000
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
 _TIME = r"\s*((?:\d+:){0,2}(?:\d+(?:\.\d*)?|\.\d+))\s*s?\s*"
 
-Spelling = str | Sequence[float]
+type Spelling = str | Sequence[float]
 """As on the command line, or the same numbers in a sequence."""
 
 
@@ -80,7 +80,7 @@ def _numbers(spelling: Spelling, pattern: str) -> list[float]:
         return [_sexagesimal(part) for part in match.groups() if part] if match else []
     try:
         numbers = [float(number) for number in spelling]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
     return numbers if all(map(math.isfinite, numbers)) else []
 

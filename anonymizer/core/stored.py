@@ -2,13 +2,10 @@
 
 import codecs
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from anonymizer.errors import AnonymizerError
-
-Document = TypeVar("Document", bound=msgspec.Struct)
 
 
 class _Header(msgspec.Struct):
@@ -16,7 +13,7 @@ class _Header(msgspec.Struct):
     version: int
 
 
-def read_document(
+def read_document[Document: msgspec.Struct](
     path: Path, kind: type[Document], name: str, version: int, error: type[AnonymizerError]
 ) -> Document:
     """Decode and validate a file whose `format` must be `name`, or raise `error`."""

@@ -10,10 +10,6 @@ from functools import cache
 from pathlib import Path
 from queue import Empty, Full, Queue
 from threading import Event, Thread
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 POLL_S, PATIENCE_S = 0.1, 2.0
 
@@ -46,9 +42,9 @@ def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
                     yield quota / period
 
 
-def in_background(
-    items: Generator[Item, None, None], depth: int, stopped: Callable[[], bool] = lambda: False
-) -> Generator[Item, None, None]:
+def in_background[Item](
+    items: Generator[Item], depth: int, stopped: Callable[[], bool] = lambda: False
+) -> Generator[Item]:
     """Run a generator on its own thread, up to `depth` items ahead. Ends early once `stopped()`."""
     queue: Queue[tuple[Item] | BaseException | None] = Queue(depth)
     abandoned = Event()
@@ -87,9 +83,9 @@ def in_background(
         worker.join(PATIENCE_S)
 
 
-def map_in_order(
+def map_in_order[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 0
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, on `workers` threads, or on the caller's if there are none.
 
     Up to `ahead` further items wait their turn, which keeps the threads busy on uneven work.

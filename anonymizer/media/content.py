@@ -9,7 +9,7 @@ from typing import Literal
 
 from anonymizer.media.formats import CAMERA_RAW, PHOTO_FORMATS, is_media, suffix_of
 
-Kind = Literal["photo", "video"]
+type Kind = Literal["photo", "video"]
 
 HEAD_BYTES = 512
 PHOTO_SIGNATURES = {

@@ -13,7 +13,7 @@ from anonymizer.settings import Settings
 TIMELINE_TOLERANCE_S = 0.5
 
 
-def open_frames(path: Path, *, salvage: bool) -> Generator[Frame, None, None]:
+def open_frames(path: Path, *, salvage: bool) -> Generator[Frame]:
     """A photo's pages or a video's frames."""
     with closing(open_source(path, Settings(salvage=salvage))) as source:
         yield from source.frames()
@@ -40,7 +40,7 @@ class FrameIndex:
         """The frame that is showing at that time."""
         return max(bisect_left(self._times_ms, round(1000 * time_s) + 1) - 1, 0)
 
-    def frames_from(self, number: int) -> Generator[tuple[int, Frame], None, None]:
+    def frames_from(self, number: int) -> Generator[tuple[int, Frame]]:
         """Numbered frames up to the file's end, from that one or a key frame before it."""
         back_s = 0.0  # Demuxers may land late, so try ever further back.
         while self.can_seek and (wanted_s := self._times_ms[number] / 1000 - back_s) > 0:

@@ -37,7 +37,7 @@ class Source(Protocol):
     @property
     def dropped_frames(self) -> int: ...
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """Every frame as a player would show it, whatever it will be written to."""
 
     def writing(self, target: Path | str, threads: int) -> AbstractContextManager[Sink]:

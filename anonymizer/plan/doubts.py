@@ -27,8 +27,8 @@ from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import Dismissal, Edits, of_kind, tracks_judged, visible_persons
 from anonymizer.plan.spans import peaks_of, starts_of
 
-Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
-Outcome = Literal["open", "covered", "dismissed"]
+type Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
+type Outcome = Literal["open", "covered", "dismissed"]
 
 PER_SHOT, MOST = 5, 200
 SHOT_S = 10.0  # A longer shot gets its share of doubts again every this many seconds.

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -13,13 +13,13 @@ from anonymizer.core.masks import Shape
 
 LAST_FRAME = 2**31 - 1
 
-Count = Annotated[int, Meta(ge=0, le=LAST_FRAME)]
-Number = Annotated[int, Meta(gt=-(2**24), lt=2**24)]
-Box = tuple[Number, Number, Number, Number]
-Seconds = Annotated[float, Meta(ge=0, le=1e9)]
-Shift = Annotated[float, Meta(gt=-(2**24), lt=2**24)]
-Factor = Annotated[float, Meta(gt=0, lt=2**16)]
-Nudge = tuple[Shift, Shift, Factor, Factor]
+type Count = Annotated[int, Meta(ge=0, le=LAST_FRAME)]
+type Number = Annotated[int, Meta(gt=-(2**24), lt=2**24)]
+type Box = tuple[Number, Number, Number, Number]
+type Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+type Shift = Annotated[float, Meta(gt=-(2**24), lt=2**24)]
+type Factor = Annotated[float, Meta(gt=0, lt=2**16)]
+type Nudge = tuple[Shift, Shift, Factor, Factor]
 """Pixels to the right and down, and what the width and the height are multiplied by."""
 
 NO_NUDGE: Nudge = (0, 0, 1, 1)
@@ -187,18 +187,16 @@ class Match(_Edit, frozen=True, tag="match"):
         return f"Person {self.other} is {'' if self.same else 'not '}person {self.person}"
 
 
-Edit = KeepVisible | Verdict | Correction | Drawing | Mute | Dismissal | Match
-Edits = Mapping[str, Edit]
+type Edit = KeepVisible | Verdict | Correction | Drawing | Mute | Dismissal | Match
+type Edits = Mapping[str, Edit]
 NO_EDITS: Edits = {}
-
-AnyEdit = TypeVar("AnyEdit", bound=_Edit)
 
 
 def by_key(edits: Iterable[Edit]) -> dict[str, Edit]:
     return {edit.key: edit for edit in edits}
 
 
-def of_kind(edits: Edits, kind: type[AnyEdit]) -> list[AnyEdit]:
+def of_kind[AnyEdit: _Edit](edits: Edits, kind: type[AnyEdit]) -> list[AnyEdit]:
     return [edit for edit in edits.values() if isinstance(edit, kind)]
 
 

@@ -1,7 +1,5 @@
 """One file's regions, compressed in memory as a plan stores them."""
 
-from __future__ import annotations
-
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self, TypeVar
+from typing import Annotated, NamedTuple, Self
 
 import msgspec
 from msgspec import Meta, Struct
@@ -22,10 +22,8 @@ from anonymizer.targets.catalogue import TARGETS
 
 SUMMARISED_FROM_FRAMES = 1000  # A shorter file's summary is made faster than it is saved.
 
-Changes = Mapping[str, Edit | None]
+type Changes = Mapping[str, Edit | None]
 """By key, the edit to store, or None to remove the one that is there."""
-
-Note = TypeVar("Note", bound=Struct)
 
 
 class Choices(Struct, frozen=True):
@@ -186,7 +184,7 @@ class Plan:
                 database.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?)", row)
         return summary
 
-    def notes(self, key: str, kind: type[Note]) -> dict[int, Note]:
+    def notes[Note: Struct](self, key: str, kind: type[Note]) -> dict[int, Note]:
         """By file, what a review keeps under that key. Number 0 stands for the whole plan."""
         with self._database.reading() as database:
             rows = database.execute("SELECT file, json FROM notes WHERE key = ?", [key])

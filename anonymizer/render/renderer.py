@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from anonymizer.core.frame import AnyFrame
+from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Regions
 from anonymizer.plan.decision import Decided, Decision
 from anonymizer.plan.edits import NO_EDITS, Edits
@@ -26,9 +26,9 @@ class Policy:
         return cls(decision, None if settings.detect_only else settings.style, settings.rgb)
 
 
-def render(
-    analysed: Iterable[tuple[AnyFrame, Regions]], policy: Policy
-) -> Iterator[tuple[AnyFrame, Decided]]:
+def render[F: Frame](
+    analysed: Iterable[tuple[F, Regions]], policy: Policy
+) -> Iterator[tuple[F, Decided]]:
     """Every frame in order, covered in place."""
     painter, shot = None, None
     for frame, regions in analysed:

@@ -24,8 +24,8 @@ from anonymizer.run.worker import Outcome, Progress, Worker
 
 SETTLE_S = 0.25  # Files are published in groups, since each commit of a record waits for the disk.
 
-PlanFor = Callable[[Job], FilePlan | None]
-Keep = Callable[[Outcome], FileReport]
+type PlanFor = Callable[[Job], FilePlan | None]
+type Keep = Callable[[Outcome], FileReport]
 
 
 def run_batch(

@@ -41,7 +41,7 @@ class UnportableError(AnonymizerError):
 
 
 class Child:
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], process: "Process") -> None:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], process: Process) -> None:
         self._requests, self._replies, self._process = requests, replies, process
         self._orders: bytes | None = None
 
@@ -86,7 +86,7 @@ class Child:
         try:
             _send(request, self._requests)
             return pickle.load(self._replies)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             status = self._process.wait()
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             raise CrashError(f"the process that was working on it crashed ({cause})") from None
@@ -122,7 +122,7 @@ class _Fork:
         return self._status
 
 
-Process = subprocess.Popen[bytes] | _Fork
+type Process = subprocess.Popen[bytes] | _Fork
 
 
 def can_fork() -> bool:

@@ -27,7 +27,7 @@ class Delivery(NamedTuple):
     outcome: Outcome
     files: tuple[Staged, ...] = ()
 
-    def flushed(self) -> "Delivery":
+    def flushed(self) -> Delivery:
         for staged in self.files:
             with as_output_error(staged.target):
                 flush(staged.partial)
@@ -60,7 +60,7 @@ class Orders(NamedTuple):
     analyses: bool
 
     @classmethod
-    def of(cls, worker: Worker, *, analyses: bool) -> "Orders":
+    def of(cls, worker: Worker, *, analyses: bool) -> Orders:
         names = {field.name for field in fields(worker)} - {"analyser", "stop"}
         return cls({name: getattr(worker, name) for name in names}, analyses)
 

@@ -26,7 +26,7 @@ SUFFIX = "_anonymized"
 FALLBACK_CONTAINER = ".mp4"
 RECORD_ENDING = ".anonymizer-record"
 
-Place = str | os.PathLike[str]
+type Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

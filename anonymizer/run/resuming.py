@@ -119,7 +119,7 @@ class Ledger:
         try:
             report = msgspec.convert(json.loads(entry.report), FileReport)
             plan = msgspec.msgpack.decode(entry.plan or b"", type=FilePlan) if wants_plan else None
-        except (ValueError, TypeError, msgspec.DecodeError):
+        except ValueError, TypeError, msgspec.DecodeError:
             return None
         report.status = "skipped"
         return Outcome(report, plan and replace(plan, name=job.name))

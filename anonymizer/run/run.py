@@ -59,7 +59,7 @@ class Run:
             note_side_file(self.work, self.files.save_plan)
         return self._report(worker, files, began)
 
-    def detections(self) -> Generator[Detection, None, None]:
+    def detections(self) -> Generator[Detection]:
         """One file after another, on this machine. The first that fails ends it."""
         worker = self._worker(Event())
         for job in self.work.jobs:

@@ -60,7 +60,7 @@ class SideFiles:
 def require_writable(path: Path) -> None:
     try:
         os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         pass
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {error.strerror}") from error

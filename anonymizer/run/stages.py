@@ -14,7 +14,7 @@ from anonymizer.errors import InputError
 from anonymizer.media.source import Source
 from anonymizer.plan.recording import Recording
 
-Analysed = Generator[tuple[Frame, Regions], None, None]
+type Analysed = Generator[tuple[Frame, Regions]]
 
 QUEUE_DEPTH = 2
 

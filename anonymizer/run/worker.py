@@ -29,7 +29,7 @@ from anonymizer.run.tally import Tally
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
 
-Progress = Callable[[int, int | None], None]
+type Progress = Callable[[int, int | None], None]
 """Takes how many frames or files are done, and how many are expected."""
 
 
@@ -96,7 +96,7 @@ class Worker:
             return Outcome(report)
         return Outcome(report, replace(with_zones(plan, self.settings.zones), name=job.name))
 
-    def decide(self, job: Job, plan: FilePlan | None = None) -> Generator[Decided, None, None]:
+    def decide(self, job: Job, plan: FilePlan | None = None) -> Generator[Decided]:
         """Each frame's decision, as the caller asks for it."""
         unwanted = FileReport(input=label(job.source), output=None)
         yield from self._steps(job, self._prepared(job, plan, None), unwanted, None)
@@ -129,7 +129,7 @@ class Worker:
 
     def _steps(
         self, job: Job, plan: FilePlan | None, report: FileReport, progress: Progress | None
-    ) -> Generator[Decided, None, None]:
+    ) -> Generator[Decided]:
         """Fills in the report. Outputs appear only if it is run to its end."""
         settings, target, edits = self.settings, self._target(job), plan.edits if plan else NO_EDITS
         tally, matte_path = Tally(report, settings.ratio, edits), self._matte(job)

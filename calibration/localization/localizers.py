@@ -22,7 +22,7 @@ WEAK_STAGES = 4
 SMALLEST_SHARE = 0.2  # Of the photo's side. Someone asking for access fills much of it.
 SCANNED_SIDE_PX = 200
 
-Find = Callable[[Picture], Boxes]
+type Find = Callable[[Picture], Boxes]
 
 
 def detectors() -> dict[str, Find]:

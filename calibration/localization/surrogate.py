@@ -17,11 +17,11 @@ from anonymizer.errors import InputError
 FORMAT, VERSION = "anonymizer-surrogate", 1
 CLIENT_SHARE = 1170 / 2730  # Of the accesses in the paper's protocol.
 
-Method = Literal["knn", "mlp"]
+type Method = Literal["knn", "mlp"]
 METHODS: tuple[Method, ...] = ("knn", "mlp")
-Task = Literal["verification", "mask"]
-Triple = tuple[float, float, float]
-Chance = Annotated[float, Meta(ge=0, le=1)]
+type Task = Literal["verification", "mask"]
+type Triple = tuple[float, float, float]
+type Chance = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Perceptron(Struct, frozen=True):

@@ -13,7 +13,7 @@ from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Moment
 from calibration.datasets.photo import LabelledPhoto
 
-Shot = Iterable[tuple[Frame, LabelledPhoto | None]]
+type Shot = Iterable[tuple[Frame, LabelledPhoto | None]]
 """Frames in order, each with its truth if that is known."""
 
 

@@ -8,10 +8,10 @@ from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.analysis.tracking.schedule import Visit
 from anonymizer.analysis.tracking.timeline import Timeline
 from anonymizer.analysis.tracking.window import Window
-from anonymizer.core.frame import AnyFrame
+from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Moment
 
-Ripe = tuple[Moment, list[Window | None]]
+type Ripe = tuple[Moment, list[Window | None]]
 """A frame that can be decided, and each kind's window on it, or None where it has no tracks."""
 
 
@@ -22,7 +22,7 @@ class Follower:
         self._look_ahead_s, self._timeline = look_ahead_s, Timeline()
         self._histories = [History(self._timeline, rule) for rule in rules]
 
-    def step(self, visit: Visit[AnyFrame], sightings: Sequence[Sightings]) -> list[Ripe]:
+    def step[F: Frame](self, visit: Visit[F], sightings: Sequence[Sightings]) -> list[Ripe]:
         """There are `sightings` for each kind, or none if the frame was not examined."""
         self._timeline.add(visit)
         for history in self._histories:

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import accumulate
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -22,7 +21,6 @@ NOISE = 20  # Grey levels of a thumbnail.
 REACH_PX = 12  # How far a face's centre may be from the spot that gives it away.
 MOST_STRIDES = 5  # At a high frame rate, a face fades in too slowly to show from frame to frame.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
-Values = TypeVar("Values", Pixels, Floats)
 
 
 def surprises(thumbnails: Sequence[Thumbnail], motions: Sequence[Motion]) -> Iterator[Floats]:
@@ -47,7 +45,7 @@ def _extended(flow: Floats, step: Floats) -> Floats:
     return step + _pulled(flow, step, cv2.INTER_NEAREST)
 
 
-def _pulled(values: Values, flow: Floats, interpolation: int) -> Values:
+def _pulled[Values: (Pixels, Floats)](values: Values, flow: Floats, interpolation: int) -> Values:
     """For each pixel, the value at the far end of its flow."""
     flags = interpolation | cv2.WARP_RELATIVE_MAP
     return np.asarray(cv2.remap(values, flow, None, flags, borderMode=cv2.BORDER_REPLICATE))

@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 
 from anonymizer.core.boxes import Floats, sizes
 
-Positive = Annotated[float, Meta(gt=0, le=1e6)]
-Amount = Annotated[float, Meta(ge=0, le=1e3)]
-Evidence = Annotated[float, Meta(ge=-1e3, le=1e3)]
+type Positive = Annotated[float, Meta(gt=0, le=1e6)]
+type Amount = Annotated[float, Meta(ge=0, le=1e3)]
+type Evidence = Annotated[float, Meta(ge=-1e3, le=1e3)]
 
 
 class TemporalRule(Struct, frozen=True):

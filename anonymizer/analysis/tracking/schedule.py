@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Generic
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from anonymizer.analysis.tracking.lookout import surprises
 from anonymizer.analysis.tracking.motion import Motion, Thumbnail
 from anonymizer.analysis.tracking.patchwork import surroundings
 from anonymizer.core.boxes import EVERYWHERE, Floats, areas
-from anonymizer.core.frame import AnyFrame
+from anonymizer.core.frame import Frame
 
 MOST_TRAVEL = 0.08  # Share of the picture that may pass by between two examined frames.
 MOST_RESTING_FRAMES = 30
@@ -20,10 +19,10 @@ WHOLE_FRAME, NOWHERE = EVERYWHERE[None], np.zeros((0, 4), np.float32)
 
 
 @dataclass(frozen=True)
-class Visit(Generic[AnyFrame]):
+class Visit[F: Frame]:
     """A frame, the motion into it, and where to examine it."""
 
-    frame: AnyFrame
+    frame: F
     thumbnail: Thumbnail
     motion: Motion | None
     foci: Floats  # Boxes, `(n, 4)`: `WHOLE_FRAME`, some parts of it, or none.
@@ -35,13 +34,13 @@ class Visit(Generic[AnyFrame]):
         return bool(np.isinf(self.foci).any())
 
 
-def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Visit[AnyFrame]]:
+def schedule[F: Frame](frames: Iterable[F], rest_s: float) -> Iterator[Visit[F]]:
     """Every frame in order, late by at most twice `rest_s` and a frame.
 
     A frame is examined whole unless it rests between two such frames of its shot. Then only what
     appears on it and is gone by the later one is examined.
     """
-    run: list[Visit[AnyFrame]] = []  # The last frame examined whole, and those since.
+    run: list[Visit[F]] = []  # The last frame examined whole, and those since.
     for visit in _paced(_linked(frames), rest_s):
         run.append(visit)
         if visit.is_whole:
@@ -50,9 +49,9 @@ def schedule(frames: Iterable[AnyFrame], rest_s: float) -> Iterator[Visit[AnyFra
             run = [visit]
 
 
-def _linked(frames: Iterable[AnyFrame]) -> Iterator[Visit[AnyFrame]]:
+def _linked[F: Frame](frames: Iterable[F]) -> Iterator[Visit[F]]:
     """Each frame with its motion and duration. Only the two ends of a shot have a focus yet."""
-    last: Visit[AnyFrame] | None = None
+    last: Visit[F] | None = None
     for frame in frames:
         thumbnail = Thumbnail.of(frame.grey(), frame.size)
         if last is None:
@@ -66,7 +65,7 @@ def _linked(frames: Iterable[AnyFrame]) -> Iterator[Visit[AnyFrame]]:
         yield replace(last, foci=WHOLE_FRAME)
 
 
-def _paced(visits: Iterable[Visit[AnyFrame]], rest_s: float) -> Iterator[Visit[AnyFrame]]:
+def _paced[F: Frame](visits: Iterable[Visit[F]], rest_s: float) -> Iterator[Visit[F]]:
     """Examine a whole frame when one is due, and any that is held for as long as a rest."""
     examined_s, travel, rested = -math.inf, 0.0, 0
     for visit in visits:
@@ -82,7 +81,7 @@ def _paced(visits: Iterable[Visit[AnyFrame]], rest_s: float) -> Iterator[Visit[A
             yield visit
 
 
-def _looked_over(run: list[Visit[AnyFrame]]) -> Iterator[Visit[AnyFrame]]:
+def _looked_over[F: Frame](run: list[Visit[F]]) -> Iterator[Visit[F]]:
     """The frames between the two ends of a run, each with its surprises as foci."""
     resting = run[1:-1]
     if not resting:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from anonymizer.analysis.tracking.motion import Motion, Thumbnail
 from anonymizer.analysis.tracking.schedule import Visit
-from anonymizer.core.frame import AnyFrame
+from anonymizer.core.frame import Frame
 
 LOOK_AHEAD_S, MEMORY_S = 0.6, 1.0
 MOST_FRAMES_EACH_WAY = 150  # Bounds memory above 250 frames a second.
@@ -35,7 +35,7 @@ class Timeline:
     def now(self) -> Entry:
         return self.entries[self.current]
 
-    def add(self, visit: Visit[AnyFrame]) -> None:
+    def add[F: Frame](self, visit: Visit[F]) -> None:
         entry = Entry(
             visit.frame.time_s, visit.shown_s, visit.thumbnail, visit.motion, visit.is_whole
         )

@@ -15,7 +15,7 @@ from anonymizer.analysis.tracking.pooling import pool
 from anonymizer.analysis.tracking.schedule import Visit
 from anonymizer.analysis.tracking.timeline import LOOK_AHEAD_S
 from anonymizer.analysis.tracking.window import Window
-from anonymizer.core.frame import AnyFrame
+from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Moment, Regions
 
 
@@ -32,7 +32,7 @@ class Tracker:
         self._names = {search: Names(numbers) for search in searches}
         self._follower = Follower([search.temporal_rule for search in searches], look_ahead_s)
 
-    def step(self, visit: Visit[AnyFrame], sightings: Sequence[Sightings]) -> list[Regions]:
+    def step[F: Frame](self, visit: Visit[F], sightings: Sequence[Sightings]) -> list[Regions]:
         """Take the next frame, and return the regions of each frame that is now decided.
 
         There are `sightings` for each search, or none if the frame was not examined.

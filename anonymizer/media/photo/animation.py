@@ -24,7 +24,7 @@ from anonymizer.media.photo.chunks import (
 from anonymizer.media.photo.page import Page, as_image, squeezed
 from anonymizer.media.photo.tags import PNG_XMP, Tags
 
-Area = tuple[slice, slice]
+type Area = tuple[slice, slice]
 
 METRES_PER_INCH = 0.0254
 MOST_SHORT = 65535

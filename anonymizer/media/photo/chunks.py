@@ -8,7 +8,7 @@ from contextlib import suppress
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 RIFF_HEADER_BYTES = 12
 
-Chunk = tuple[bytes, memoryview]
+type Chunk = tuple[bytes, memoryview]
 
 
 def png_chunks(data: bytes) -> Iterator[Chunk]:

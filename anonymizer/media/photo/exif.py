@@ -9,9 +9,9 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 Tag, Gps, Directory = ExifTags.Base, ExifTags.GPS, ExifTags.IFD
 
-Values = dict[tuple[int, int], Any]
+type Values = dict[tuple[int, int], Any]
 """By directory and tag."""
-Subject = Literal["colour tags", "GPS position", "capture time", "EXIF tags"]
+type Subject = Literal["colour tags", "GPS position", "capture time", "EXIF tags"]
 
 MAIN = 0
 LONGEST_VALUE = 1024  # A longer one, like a maker's note, may hold a preview.

@@ -44,7 +44,7 @@ class PhotoSource:
         data = read_bytes(source) if isinstance(source, Path) else sys.stdin.buffer.read()
         return cls(data, label(source), settings)
 
-    def frames(self) -> Generator[Page, None, None]:
+    def frames(self) -> Generator[Page]:
         yield from self._photo.pages
 
     def write(self, frame: Page) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-Properties = dict[str, str]
+type Properties = dict[str, str]
 """By names of the form `{namespace}name`."""
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -52,7 +52,7 @@ def read(packet: bytes) -> tuple[Properties, bool]:
     """The properties that may be kept, and whether the packet says anything else."""
     try:
         stated = dict(_stated(ElementTree.fromstring(packet.strip(b"\0 \t\r\n"))))
-    except (ElementTree.ParseError, ValueError, LookupError):
+    except ElementTree.ParseError, ValueError, LookupError:
         return {}, True
     kept = {k: v for k, v in stated.items() if k in ALLOWED and PLAIN_VALUE.fullmatch(v)}
     return kept, len(kept) < len(stated) or not stated
@@ -76,7 +76,7 @@ def wraps(properties: Properties) -> bool:
     try:
         whole = float(properties[GPANO + "FullPanoWidthPixels"])
         return float(properties[GPANO + "CroppedAreaImageWidthPixels"]) >= 0.99 * whole
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return True  # Viewers take a picture that states no crop for the whole sphere.
 
 

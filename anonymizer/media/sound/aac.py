@@ -1,7 +1,5 @@
 """Keeps a copied AAC track to the rate and channels that its container states once for all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +13,7 @@ RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 1
 LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 5: "5.0", 6: "5.1", 7: "7.1"}
 ADTS_HEADER_BYTES = 7
 
-Form = tuple[int, int]
+type Form = tuple[int, int]
 """AAC's own numbers for a sample rate and a channel layout."""
 
 

@@ -1,7 +1,5 @@
 """Re-encodes sound to one rate and layout, however its own change, and keeps it in time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -18,7 +16,7 @@ LONGEST_SILENCE_S = 10.0  # A longer gap is left to the timestamps.
 BITS_PER_CHANNEL = 96_000
 MUTE_MARGIN_S = SLIP_S + 0.03  # An encoder smears what it hears over one of its frames.
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 """A start and an end, in seconds."""
 
 

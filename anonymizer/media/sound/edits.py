@@ -1,7 +1,5 @@
 """Leaves out of a copied track the sound that an edit list hides."""
 
-from __future__ import annotations
-
 import struct
 from typing import Any
 

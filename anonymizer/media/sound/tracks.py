@@ -1,7 +1,5 @@
 """Carries an audio track over: copied where the container takes it, converted where not."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -25,7 +25,7 @@ class Extras:
     tags: dict[str, str]
 
     @classmethod
-    def of(cls, traits: Traits, tags: dict[str, str]) -> "Extras":
+    def of(cls, traits: Traits, tags: dict[str, str]) -> Extras:
         features = ["interlacing"] * traits.interlaced
         features += ["transparency"] * pixels.has_alpha(traits.format)
         return cls(features + traits.marks.names, tags)

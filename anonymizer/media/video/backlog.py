@@ -1,7 +1,5 @@
 """Sound and data that wait for the picture to catch up. A long wait is spent on disk."""
 
-from __future__ import annotations
-
 import os
 import pickle
 from collections import deque
@@ -15,7 +13,7 @@ from av import Packet
 
 BATCH_PACKETS, BATCH_BYTES = 2000, 8_000_000
 
-Entry = tuple[int, "Packet[Any]"]
+type Entry = tuple[int, "Packet[Any]"]
 _Fields = tuple[bytes, int | None, int | None, int | None, Fraction, bool]
 
 

@@ -64,7 +64,7 @@ class Clip:
         """Make `frames` begin at a key frame near that time. Some formats land after it."""
         self._reader.seek(time_s)
 
-    def frames(self) -> Generator[VideoFrame, None, None]:
+    def frames(self) -> Generator[VideoFrame]:
         return self._reader.frames()
 
     @contextmanager

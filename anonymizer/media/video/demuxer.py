@@ -1,7 +1,5 @@
 """An input's packets in the order stored, and word of whatever cuts them short."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Carries a GPS log over, rebuilt from its position, heading and time alone."""
 
-from __future__ import annotations
-
 import re
 import struct
 from collections.abc import Iterator

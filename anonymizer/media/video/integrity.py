@@ -1,7 +1,5 @@
 """Tells whether a file was all there. Matroska, AVI and MPEG-TS that were cut end without error."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 from typing import Any
 

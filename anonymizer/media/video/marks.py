@@ -135,4 +135,4 @@ def _element(name: str, value: bytes | int | float) -> bytes:
 
 
 def _elements(names: str, values: tuple[bytes | int | float, ...]) -> bytes:
-    return b"".join(map(_element, names.split(), values))
+    return b"".join(map(_element, names.split(), values, strict=True))

@@ -33,8 +33,6 @@ def open_input(source: str | Path) -> InputContainer:
     # Joined MPEG-TS recordings may number their tracks differently.
     options = {"max_pixels": str(MOST_VIDEO_PIXELS), "merge_pmt_versions": "1"}
     extra: dict[str, Any] = {}
-    if av.__version__.startswith("18."):  # The last for Python 3.11. Later ones need no telling.
-        extra["metadata_errors"] = "replace"
     try:
         if source == STANDARD_STREAM:
             address = "fd:"

@@ -12,7 +12,7 @@ RGB_MATRIX, BT709_MATRIX, UNSTATED_MATRIX = 0, 1, 2
 PLANAR = re.compile(r"(yuv[aj]?4\d\dp|gbra?p)(\d+le)?")
 MOST_STRETCH = 4  # Pixels of a stranger shape come from a broken header.
 
-Step = tuple[str, str]
+type Step = tuple[str, str]
 """A filter's name and its arguments."""
 
 

@@ -1,7 +1,5 @@
 """Reads a video: its frames as a player shows them, and a verdict on whether it was all there."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
@@ -75,7 +73,7 @@ class VideoReader:
             self._demuxer.salvage = True  # The first frames may lack those that they build on.
             self._first, self._shown = [], self._show(self._decode())
 
-    def frames(self) -> Generator[VideoFrame, None, None]:
+    def frames(self) -> Generator[VideoFrame]:
         """Frames with rising timestamps. A live source drops those that it is too late for."""
         origin = None
         while frame := self._first.pop() if self._first else next(self._shown, None):

@@ -1,7 +1,5 @@
 """Writes a video from an allow-list: newly encoded pictures, the sound, and how to show them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any, Protocol

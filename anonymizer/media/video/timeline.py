@@ -1,7 +1,5 @@
 """One clock for picture and sound, across the seams where recordings were joined end to end."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

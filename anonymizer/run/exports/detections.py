@@ -22,7 +22,7 @@ from anonymizer.plan.decision import Decided
 KINDS = {kind.value: kind.name.lower() for kind in Kind}
 CATEGORY_IDS = {name: 1 + value for value, name in KINDS.items()}
 
-Add = Callable[[str, Decided], None]
+type Add = Callable[[str, Decided], None]
 """Takes an input's name, and its next frame."""
 
 
