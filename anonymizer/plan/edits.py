@@ -208,6 +208,10 @@ def visible_persons(edits: Edits) -> list[int]:
     return [edit.person for edit in of_kind(edits, KeepVisible)]
 
 
+def muted_ranges(edits: Edits) -> list[tuple[float, float]]:
+    return sorted((mute.start_s, mute.end_s) for mute in of_kind(edits, Mute))
+
+
 def between(frames: Sequence[int], rows: Sequence[Sequence[float]], frame: int) -> Floats:
     """The row on `frame`: evenly between its neighbours, and held before and after them all."""
     after = bisect_right(frames, frame)

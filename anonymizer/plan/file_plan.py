@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from anonymizer.errors import InputError
-from anonymizer.plan.edits import Drawing, Edit, Edits, Mute, of_kind
+from anonymizer.plan.edits import Drawing, Edit, Edits, muted_ranges
 from anonymizer.plan.recording import Recording
 
 
@@ -27,7 +27,7 @@ class FilePlan:
     @property
     def muted_s(self) -> list[tuple[float, float]]:
         """When the sound is silent, in seconds after the first frame."""
-        return sorted((mute.start_s, mute.end_s) for mute in of_kind(self.edits, Mute))
+        return muted_ranges(self.edits)
 
     def require_valid(self, edits: Iterable[Edit]) -> None:
         """Raise ValueError unless every mask can be painted on a frame that exists."""

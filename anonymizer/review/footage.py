@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Iterator
-from pathlib import Path
 from threading import Lock
 
 from anonymizer.core.boxes import Pixels
@@ -16,35 +15,39 @@ CACHED_BEHIND = 12  # So that stepping backwards does not seek at every step.
 
 
 class Footage:
-    """`times_ms` are the plan's, counted from the first frame."""
+    """One decoder. It is quickest when frames are asked for in order."""
 
-    def __init__(self, path: Path, times_ms: list[int]) -> None:
-        self._path = path
+    def __init__(self, index: FrameIndex, name: str) -> None:
+        self._index, self._name = index, name
         self._lock = Lock()
         self._cache: OrderedDict[int, Pixels] = OrderedDict()
         self._frames: Iterator[tuple[int, Frame]] = iter(())
-        self._next = len(times_ms)
-        self._index = FrameIndex(path, times_ms)
+        self._next: int | None = None
 
-    def rgb(self, index: int) -> Pixels:
+    def rgb(self, number: int) -> Pixels:
         """Shared with the cache: copy it before painting."""
         with self._lock:
-            if index not in self._cache:
-                if index < self._next or (
-                    self._index.can_seek and index > self._next + SEEK_BEYOND_FRAMES
-                ):
-                    self._frames = self._index.frames_from(index)
-                self._read_up_to(index)
-            self._cache.move_to_end(index)
-            return self._cache[index]
+            if number not in self._cache:
+                if self._must_seek(number):
+                    self._frames = self._index.frames_from(number)
+                self._read_up_to(number)
+            self._cache.move_to_end(number)
+            return self._cache[number]
 
-    def _read_up_to(self, index: int) -> None:
+    def _must_seek(self, number: int) -> bool:
+        if self._next is None or number < self._next:
+            return True
+        return self._index.can_seek and number > self._next + SEEK_BEYOND_FRAMES
+
+    def _read_up_to(self, wanted: int) -> None:
+        self._next = None
         for number, frame in self._frames:
-            self._next = number + 1
-            if number > index - CACHED_BEHIND:
+            if number > wanted - CACHED_BEHIND:
                 self._cache[number] = rgb = frame.rgb()
+                self._cache.move_to_end(number)
                 while len(self._cache) > max(CACHE_BYTES // rgb.nbytes, 1):
                     self._cache.popitem(last=False)
-            if number == index:
+            if number == wanted:
+                self._next = number + 1
                 return
-        raise InputError(f"{self._path}: frame {index} cannot be read; has the file changed?")
+        raise InputError(f"{self._name}: frame {wanted} cannot be read; has the file changed?")

@@ -1,163 +1,122 @@
-"""The state of one review: the plan, its undo history, and the render."""
+"""One review: its plan, the files that are open, and the edits that the page asks for."""
 
+from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from threading import Event, Lock, Thread
-from typing import Any
+from threading import Event, Lock
 
-import msgspec
-import numpy as np
+from msgspec import Struct
 
-from anonymizer.api import Run
-from anonymizer.core.boxes import extents
-from anonymizer.core.faces import Faces
-from anonymizer.core.masks import Masks
-from anonymizer.errors import AnonymizerError
-from anonymizer.plan.storage import Edits, FilePlan, Plan
-from anonymizer.review import views
-from anonymizer.review.edits import DrawFace, Edit, SetRatio
-from anonymizer.review.follow import follow
-from anonymizer.review.footage import Footage
-from anonymizer.run.report import Report
+from anonymizer.plan.edits import Edit, Edits
+from anonymizer.plan.file_plan import FilePlan
+from anonymizer.plan.recording import Recording
+from anonymizer.plan.storage import Changes, Choices, Plan
+from anonymizer.review.actions import Action, Store, drawing_in
+from anonymizer.review.follow import Follower, Stop
+from anonymizer.review.found import Found
+from anonymizer.review.intake import Intake
+from anonymizer.review.outputs import Outputs
+from anonymizer.review.preview import Look
+from anonymizer.review.viewer import Viewer
+from anonymizer.settings import Settings
 
-SMALLEST_DRAWN_PX = 4
+OPEN_FILES = 2
+
+
+class Change(Struct):
+    """By key, the edits as they were and as they are: what undo and redo need."""
+
+    before: dict[str, Edit | None]
+    after: dict[str, Edit | None]
+    stops: list[Stop] = []
 
 
 class Session:
-    """`files` pairs each input with its part of `plan`. `run` says where they are rendered to."""
+    """Files go by their number in the plan. Edits live there alone, so all tabs and runs agree."""
 
-    def __init__(
-        self, run: Run, plan: Plan, plan_path: Path, files: list[tuple[Path, FilePlan]]
-    ) -> None:
-        self.plan, self.files, self.settings = plan, files, run.settings
-        self.finished = Event()
-        self.report: Report | None = None
-        """Of the last render, for as long as no edit has outdated it."""
-        self._run, self._plan_path = run, plan_path
-        self._lock = Lock()
-        self._history: list[tuple[float, int, Edits]] = []
-        self._renderer: Thread | None = None
-        self._render_state: dict[str, Any] = {"state": "idle"}
-        # One decoder for the player and one for thumbnails, so that neither makes the other seek.
-        self.footage: Callable[[int, str], Footage] = lru_cache(maxsize=3)(self._open)
-        self._tracks = lru_cache(maxsize=2)(
-            lambda file: list(views.track_summaries(files[file][1]))
+    def __init__(self, plan: Plan, intake: Intake, settings: Settings, outputs: Outputs) -> None:
+        self.plan, self.outputs, self._settings = plan, outputs, settings
+        self.jobs, self.failures = intake.jobs, intake.failures
+        self.finished, self.stop_following = Event(), Event()
+        self.followed_to: int | None = None
+        self._file: Callable[[int], FilePlan] = lru_cache(2 * OPEN_FILES)(plan.file)
+        self._found = lru_cache(2 * OPEN_FILES)(self._summarised)
+        self._viewers: OrderedDict[int, Viewer] = OrderedDict()
+        self._viewing, self._summarising = Lock(), Lock()
+
+    def recording(self, number: int) -> Recording:
+        return self._file(number).recording
+
+    def found(self, number: int) -> Found:
+        with self._summarising:
+            return self._found(number, self.plan.choices)
+
+    def viewer(self, number: int) -> Viewer:
+        with self._viewing:
+            if number not in self._viewers:
+                path, recording = Path(self.jobs[number].source), self.recording(number)
+                self._viewers[number] = Viewer(path, recording, salvage=self._settings.salvage)
+            self._viewers.move_to_end(number)
+            while len(self._viewers) > OPEN_FILES:
+                self._viewers.popitem(last=False)[1].close()
+            return self._viewers[number]
+
+    def look(self, number: int, longest_px: int, *, covered: bool) -> Look:
+        choices = self.plan.choices
+        settings = replace(
+            self._settings,
+            cost_ratio=choices.cost_ratio,
+            mask_scale=choices.mask_scale,
+            detect_only=not covered,
         )
-        self._doubts = lru_cache(maxsize=64)(
-            lambda file, ratio: views.doubts_in(files[file][1], ratio)
-        )
+        return Look(settings, self.plan.edits(number), longest_px)
 
-    def _open(self, file: int, purpose: str) -> Footage:
-        path, plan = self.files[file]
-        return Footage(path, plan.times_ms)
+    def act(self, number: int, action: Action) -> Change:
+        """Save what the action comes to, or raise ValueError and change nothing."""
+        found, file, change = self.found(number), self._file(number), Change({}, {})
 
-    def overview(self) -> dict[str, Any]:
-        return {
-            "cost_ratio": self.plan.cost_ratio,
-            "files": [plan.name for _, plan in self.files],
-            "can_undo": bool(self._history),
-            "render": self._render_state,
-        }
+        def changes_to(edits: Edits) -> Changes:
+            change.after = dict(action.changes(edits, found))
+            change.before = {key: edits.get(key) for key in change.after}
+            file.require_valid(filter(None, change.after.values()))
+            return change.after
 
-    def details(self, file: int) -> dict[str, Any]:
-        plan = self.files[file][1]
-        return {
-            "size": plan.size,
-            "times_ms": plan.times_ms,
-            "cuts": plan.cuts,
-            "tracks": self._tracks(file),
-        }
+        self.plan.change(number, changes_to)
+        return change
 
-    def corrections(self, file: int) -> dict[str, Any]:
-        edits = self.files[file][1].edits
-        drawn = [{"id": t.id, "first": t.frames[0], "last": t.frames[-1]} for t in edits.drawn]
-        return {
-            "visible": edits.visible,
-            "accepted": edits.accepted,
-            "zones": edits.zones,
-            "drawn": drawn,
-        }
+    def follow(self, number: int, drawing_id: int, frame: int, steps: list[int]) -> Change:
+        def carry_on(reached: int) -> bool:
+            self.followed_to = reached
+            return not (self.stop_following.is_set() or self.finished.is_set())
 
-    def doubts(self, file: int) -> object:
-        return self._doubts(file, self.plan.cost_ratio)
-
-    def masks(self, file: int, frame: int) -> tuple[Faces, Masks]:
-        plan = self.files[file][1]
-        faces = next(plan.faces(frame, frame + 1))
-        return faces, plan.decision(self.plan.cost_ratio).masks(faces, frame)
-
-    def edit(self, file: int, edit: Edit) -> None:
-        """Apply and save an edit, or raise ValueError and change nothing."""
-        with self._lock:
-            plan, ratio = self.files[file][1], self.plan.cost_ratio
-            before = ratio, file, plan.edits
-            if isinstance(edit, SetRatio):
-                ratio, edits = edit.value, plan.edits
-            elif isinstance(edit, DrawFace):
-                edits = self._with_drawn(file, edit)
-            else:
-                edits = edit.applied(plan.edits)
-            plan.check(edits)
-            self._store(ratio, file, edits)
-            self._history.append(before)
-
-    def undo(self) -> int | None:
-        """Return the file whose last edit was taken back."""
-        with self._lock:
-            if not self._history:
-                return None
-            self._store(*self._history[-1])
-            return self._history.pop()[1]
-
-    def _store(self, ratio: float, file: int, edits: Edits) -> None:
-        if self._render_state["state"] == "running":
-            raise ValueError("wait for the render to finish")
-        plan = self.files[file][1]
-        before = self.plan.cost_ratio, plan.edits
-        self.plan.cost_ratio, plan.edits = ratio, edits
+        drawing = drawing_in(self.plan.edits(number), drawing_id)
+        if not drawing.shows_on(frame):
+            raise ValueError("that mask is not on this frame")
+        footage, recording = self.viewer(number).new_footage(), self.recording(number)
+        self.stop_following.clear()
         try:
-            self.plan.save(self._plan_path)
-        except AnonymizerError:
-            self.plan.cost_ratio, plan.edits = before
-            raise
-        self.report, self._render_state = None, {"state": "idle"}
+            followed, stops = Follower(footage.rgb, recording, carry_on).follow(
+                drawing, frame, steps
+            )
+        finally:
+            self.followed_to = None
+        change = self.act(number, Store([followed], expect={drawing.key: drawing}))
+        return Change(change.before, change.after, stops)
 
-    def _with_drawn(self, file: int, edit: DrawFace) -> Edits:
-        plan = self.files[file][1]
-        box = np.array(edit.box, float).clip(0, plan.size * 2)
-        if edit.frame >= len(plan.times_ms) or extents(box).min() < SMALLEST_DRAWN_PX:
-            raise ValueError("draw a larger box, inside the picture")
-        taken = [int(plan.rows[:, 1].max(initial=0)), *(track.id for track in plan.edits.drawn)]
-        track = follow(self.footage(file, "player").rgb, plan, edit.frame, box, max(taken) + 1)
-        return msgspec.structs.replace(plan.edits, drawn=(*plan.edits.drawn, track))
-
-    def start_render(self) -> None:
-        with self._lock:
-            if self._render_state["state"] != "running":
-                self._render_state = {"state": "running", "done": 0, "total": None}
-                self._renderer = Thread(target=self._render)
-                self._renderer.start()
+    def stop(self) -> None:
+        """End all that runs in the background."""
+        self.finished.set()
+        self.outputs.stop_render()
+        with self._viewing:
+            while self._viewers:
+                self._viewers.popitem()[1].close()
 
     def close(self) -> None:
-        self.finished.set()
-        if self._renderer:
-            self._renderer.join()
+        self.stop()
+        self.plan.close()
 
-    def _render(self) -> None:
-        def progress(done: int, total: int | None) -> None:
-            self._render_state = {"state": "running", "done": done, "total": total}
-
-        errors = ["the render failed; see the terminal"]
-        try:
-            self.report = self._run.execute(progress, self.finished)
-            errors = [str(file.error) for file in self.report.failures]
-        except AnonymizerError as error:
-            errors = [str(error)]
-        finally:
-            outputs = [str(job.target) for job in self._run.work.jobs]
-            self._render_state = {
-                "state": "failed" if errors else "done",
-                "errors": errors,
-                "outputs": outputs,
-            }
+    def _summarised(self, number: int, choices: Choices) -> Found:
+        recording = self.recording(number)
+        return Found(recording, choices, self.plan.summary(number, recording, choices))

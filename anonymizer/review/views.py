@@ -1,85 +1,94 @@
-"""What the page shows of a plan: overviews as JSON, and pictures as JPEG."""
+"""What the page is told of a review, ready to be sent as JSON."""
 
-from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
+from anonymizer.media.frames import open_frames
+from anonymizer.plan.doubts import Doubt, outcomes
+from anonymizer.plan.edits import muted_ranges
+from anonymizer.plan.storage import Choices
+from anonymizer.review.people import People
+from anonymizer.review.pictures import reduced, to_jpeg
+from anonymizer.review.portraits import Offer
+from anonymizer.review.session import Session
 
-from anonymizer.analysis.evidence.mass import should_cover
-from anonymizer.core.boxes import Pixels, around, centres, sizes
-from anonymizer.core.canvas import Canvas, Coding
-from anonymizer.core.faces import HUNDREDTHS, Faces
-from anonymizer.core.masks import Masks
-from anonymizer.plan.doubts import Doubt, DoubtFinder, under_other_masks
-from anonymizer.plan.storage import FilePlan
-from anonymizer.render.painter import Painter
-from anonymizer.settings import Settings
-
-LONGEST_SIDE_PX, THUMBNAIL_PX = 1920, 96
-OUTLINED_WITHIN = 1.5  # Fainter near misses would only clutter the picture.
+POSTER_PX = 320
+SOUND_CHUNK_S = 4
 
 
-def track_summaries(plan: FilePlan) -> Iterator[dict[str, Any]]:
-    for rows in plan.track_rows():
-        faces = Faces(rows[:, 1:])
-        clearest = int(
-            (faces.evidence + 3 * faces.seen + np.log(sizes(faces.masks.astype(float)))).argmax()
-        )
-        yield {
-            "id": int(faces.tracks[0]),
-            "first": int(rows[0, 0]),
-            "last": int(rows[-1, 0]),
-            "peak": int(rows[:, 6].max()) / HUNDREDTHS,
-            "clearest": int(rows[clearest, 0]),
+class Views:
+    def __init__(self, session: Session) -> None:
+        self._session, self._plan = session, session.plan
+        self._doubts: dict[int, tuple[Choices, list[Doubt]]] = {}
+
+    def status(self) -> dict[str, Any]:
+        """Asked for every second. `revision` changes with any edit, from any tab or run."""
+        outputs = self._session.outputs
+        rendering, states = outputs.rendering, outputs.states()
+        return {
+            "revision": sum(self._plan.revisions().values()),
+            "choices": self._plan.choices,
+            "rendering": rendering,
+            "outputs": sorted({*states.values()}),
+            "words": outputs.in_words(states),
+            "followed_to": self._session.followed_to,
         }
 
+    def names(self) -> dict[str, Any]:
+        files = [{"number": number, "name": job.name} for number, job in self._session.jobs.items()]
+        return {"files": files, "failures": [file.error for file in self._session.failures]}
 
-def doubts_in(plan: FilePlan, cost_ratio: float) -> list[Doubt]:
-    finder = DoubtFinder(cost_ratio)
-    for faces, time_ms in zip(plan.faces(), plan.times_ms, strict=True):
-        finder.step(faces, time_ms / 1000, plan.size)
-    return finder.flush()
+    def progress(self) -> dict[int, dict[str, Any]]:
+        """For each file, how many doubts are open and what is on disk."""
+        return {
+            number: {"open": self._outcomes(number).count("open"), "output": state}
+            for number, state in self._session.outputs.states().items()
+        }
 
+    def facts(self, number: int) -> dict[str, Any]:
+        """What no edit changes."""
+        recording = self._session.recording(number)
+        first = recording.moment(0)
+        return {
+            "size": first.size,
+            "times_ms": recording.times_ms.tolist(),
+            "end_ms": int(recording.untils_ms[-1]),
+            "cuts": recording.cuts,
+            "still": first.still,
+            "sound": self._session.viewer(number).sound is not None,
+        }
 
-def outlines(plan: FilePlan, faces: Faces, masks: Masks, cost_ratio: float) -> list[dict[str, Any]]:
-    painted = {track for track, _, _ in masks}
-    near = should_cover(faces.evidence + OUTLINED_WITHIN, cost_ratio)
-    near &= ~under_other_masks(faces, cost_ratio)
-    shown = [
-        {"track": t, "box": box, "state": "zone" if square else "covered"}
-        for t, box, square in masks
-    ]
-    for track, box, is_near in zip(faces.tracks.tolist(), faces.masks.tolist(), near, strict=True):
-        if track not in painted and (is_near or track in plan.edits.visible):
-            state = "visible" if track in plan.edits.visible else "near"
-            shown.append({"track": track, "box": box, "state": state})
-    return shown
+    def review(self, number: int) -> dict[str, Any]:
+        found, edits = self._session.found(number), self._plan.edits(number)
+        people, doubts = People(found, edits), found.summary.doubts
+        return {
+            "edits": edits,
+            "cards": people.cards(),
+            "bars": people.bars(),
+            "doubts": doubts,
+            "outcomes": outcomes(doubts, edits),
+            "places": dict(found.places_of(edits)),
+        }
 
+    def offers(self, number: int, card_id: int) -> list[Offer]:
+        people = People(self._session.found(number), self._plan.edits(number))
+        return self._session.viewer(number).portraits.offers(*people.possible_matches(card_id))
 
-def frame_jpeg(rgb: Pixels, masks: Masks, settings: Settings) -> bytes:
-    height, width = rgb.shape[:2]
-    scale = min(LONGEST_SIDE_PX / max(width, height), 1)
-    shown = np.asarray(cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
-    Painter(settings.style, settings.rgb).cover(
-        Canvas([shown], Coding.rgb(255), width, height), masks, 0
-    )
-    return _jpeg(shown)
+    def poster(self, number: int) -> bytes:
+        path = Path(self._session.jobs[number].source)
+        with closing(open_frames(path, salvage=True)) as frames:
+            return to_jpeg(reduced(next(frames).rgb(), POSTER_PX))
 
+    def sound(self, number: int, chunk: int) -> bytes:
+        """16-bit stereo samples, with the muted ranges silent."""
+        if (sound := self._session.viewer(number).sound) is None:
+            raise ValueError("this file has no sound")
+        muted = muted_ranges(self._plan.edits(number))
+        return sound.samples(chunk * SOUND_CHUNK_S, SOUND_CHUNK_S, muted).astype("<i2").tobytes()
 
-def thumbnail_jpeg(rgb: Pixels, mask: np.ndarray) -> bytes:
-    square = around(centres(mask.astype(float)), np.repeat(sizes(mask.astype(float)), 2))
-    left, top, right, bottom = square.clip(0).astype(int).tolist()
-    crop = rgb[min(top, len(rgb) - 1) : bottom + 1, min(left, rgb.shape[1] - 1) : right + 1]
-    scale = THUMBNAIL_PX / max(crop.shape[:2])
-    size = [max(round(side * scale), 1) for side in crop.shape[1::-1]]
-    return _jpeg(
-        np.asarray(
-            cv2.resize(crop, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-        )
-    )
-
-
-def _jpeg(rgb: cv2.typing.MatLike) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
+    def _outcomes(self, number: int) -> list[str]:
+        choices, known = self._plan.choices, self._doubts.get(number)
+        if known is None or known[0] != choices:
+            known = self._doubts[number] = choices, self._session.found(number).summary.doubts
+        return [*outcomes(known[1], self._plan.edits(number))]

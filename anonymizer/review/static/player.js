@@ -1,78 +1,88 @@
-// The picture, its outlines, and drawing on it.
+// Shows the frame that the operator went to: a draft at once if need be, and then the real one.
 
-import { clock, element, fileUrl, lastFrame, request, state } from "./state.js";
+import { pictures } from "./api.js";
+import { clamp, element } from "./dom.js";
+import { present } from "./stage.js";
+import { emit, fileUrl, on, state } from "./state.js";
+import { lastFrame } from "./time.js";
 
-const SVG = "http://www.w3.org/2000/svg";
-const screen = element("screen");
-let latest = 0;
+const PAUSED_PX = 4096;
+const DRAFT_PX = 960;
+const DRAFT_AFTER_MS = 40;
+const STEP_FRAMES = 12; // A shorter move is quick enough without a draft.
+let version = 0; // Rises whenever what should be on the screen changes.
 
-export async function showFrame(onAccept) {
-  const ticket = ++latest;
-  const { frame, before } = state;
-  const [picture, outlines] = await Promise.all([
-    request(fileUrl(`/frames/${frame}/${before ? "before" : "after"}`)),
-    request(fileUrl(`/frames/${frame}/outlines`)),
-  ]);
-  const decoded = new Image();
-  decoded.src = URL.createObjectURL(picture);
-  await decoded.decode();
-  if (ticket !== latest) return URL.revokeObjectURL(decoded.src);
+export function framesUrl(frame, options) {
+  return fileUrl(`frames/${frame}?${new URLSearchParams({ covered: !state.original, ...options })}`);
+}
 
-  const [width, height] = state.details.size;
-  URL.revokeObjectURL(element("picture").getAttribute("href"));
-  screen.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  assign(element("picture"), { href: decoded.src, width, height });
-  const doubt = state.chosenDoubt;
-  if (doubt?.frame === frame && !outlines.some(({ track }) => track === doubt.track)) {
-    outlines.push({ track: doubt.track, box: doubt.mask, state: "near" });
+export function goTo(frame) {
+  pause();
+  state.frame = clamp(frame, 0, lastFrame());
+  emit("position");
+  return reload();
+}
+
+export function pause() {
+  if (!state.playing) return;
+  state.playing = false;
+  emit("playing");
+  reload();
+}
+
+const isFar = () => !state.shown || state.shown.isDraft || Math.abs(state.frame - state.shown.frame) > STEP_FRAMES;
+
+function reload() {
+  version++;
+  state.outdated = true;
+  if (state.playing) return undefined;
+  if (isFar() && !state.facts.still) setTimeout(loadDraft, DRAFT_AFTER_MS);
+  return loadExact();
+}
+
+const loadExact = newestOnly(async () => {
+  const [asked, { file, frame }] = [version, state];
+  const slow = setTimeout(() => (element("loading").hidden = false), 4 * DRAFT_AFTER_MS);
+  try {
+    const picture = await fetchOne(framesUrl(frame, { px: PAUSED_PX }));
+    const isPassing = Math.abs(frame - state.frame) <= STEP_FRAMES;
+    if (state.playing || file !== state.file || !(asked === version || isPassing)) return picture.bitmap.close();
+    state.outdated = asked !== version;
+    present(picture);
+  } finally {
+    clearTimeout(slow);
+    if (asked === version) element("loading").hidden = true;
   }
-  element("outlines").replaceChildren(...outlines.map((outline) => shape(outline, onAccept)));
-  element("clock").textContent = `${clock(frame)} / ${clock(lastFrame())} · frame ${frame}`;
-  element("badge").hidden = !before;
+});
+
+const loadDraft = newestOnly(async () => {
+  const { file } = state;
+  const isNeeded = () => state.outdated && isFar() && !state.playing && file === state.file;
+  if (!isNeeded()) return;
+  const picture = await fetchOne(framesUrl(state.frame, { px: DRAFT_PX, draft: true }));
+  if (isNeeded()) present({ ...picture, isDraft: true });
+  else picture.bitmap.close();
+});
+
+async function fetchOne(url) {
+  const [picture] = await pictures(url);
+  return { ...picture, bitmap: await createImageBitmap(picture.jpeg) };
 }
 
-function shape({ track, box: [left, top, right, bottom], state: kind }, onAccept) {
-  const [width, height] = [right - left, bottom - top];
-  const node = document.createElementNS(SVG, "rect");
-  const rounded = kind === "zone" ? {} : { rx: width / 2, ry: height / 2 };
-  assign(node, { x: left, y: top, width, height, ...rounded });
-  node.classList.add(state.edits.drawn.some(({ id }) => id === track) ? "zone" : kind);
-  node.classList.toggle("chosen", state.chosenDoubt?.track === track);
-  if (kind === "near") node.addEventListener("click", () => onAccept(track));
-  return node;
-}
-
-export function watchDrawing(onBox) {
-  let start = null;
-  const boxTo = (event) => {
-    const end = pointOf(event);
-    const xs = [start.x, end.x].map(Math.round);
-    const ys = [start.y, end.y].map(Math.round);
-    return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+// Calls that come while one is under way become a single one after it, so scrubbing skips ahead.
+function newestOnly(work) {
+  let [running, outdated] = [null, false];
+  const run = async () => {
+    while (outdated) {
+      outdated = false;
+      await work();
+    }
   };
-  screen.addEventListener("pointerdown", (event) => {
-    if (!state.tool) return;
-    start = pointOf(event);
-    screen.setPointerCapture(event.pointerId);
-  });
-  screen.addEventListener("pointermove", (event) => {
-    if (!start) return;
-    const [x, y, right, bottom] = boxTo(event);
-    assign(element("band"), { x, y, width: right - x, height: bottom - y });
-  });
-  screen.addEventListener("pointerup", (event) => {
-    if (!start) return;
-    const box = boxTo(event);
-    start = null;
-    assign(element("band"), { width: 0, height: 0 });
-    onBox(box);
-  });
+  return () => {
+    outdated = true;
+    return (running ??= run().finally(() => (running = null)));
+  };
 }
 
-function pointOf({ clientX, clientY }) {
-  return new DOMPoint(clientX, clientY).matrixTransform(screen.getScreenCTM().inverse());
-}
-
-function assign(node, attributes) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-}
+on("review look", reload);
+on("leaving", pause);

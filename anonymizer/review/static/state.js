@@ -1,52 +1,64 @@
-// What the page knows, and how it talks to the program. Addresses are relative to the token.
+// What the page knows. Each view listens for the topics that it shows.
+
+export const ELLIPSE = 0;
+export const RECTANGLE = 2;
+export const PLATE = 1;
 
 export const state = {
-  overview: null,
-  file: 0,
-  details: null,
-  edits: null,
+  files: [],
+  failures: [],
+  progress: {}, // By file: its open doubts, and what is on disk.
+  status: null, // Of the render and the outputs.
+  file: null,
+  facts: null,
+  edits: {},
+  cards: [],
+  cardOf: new Map(), // By person.
+  bars: [],
   doubts: [],
-  frame: 0,
-  chosenDoubt: null,
-  before: false,
+  places: {}, // By edit: where to look at it.
+  frame: 0, // Where the operator wants to be.
+  shown: null, // The frame on the screen, with its outlines.
+  outdated: true, // Whether a newer picture is on its way.
+  selection: null, // `{ drawing }`, `{ person, track }` or `{ mute }`.
+  doubt: null,
   tool: null,
+  muteFrom: null,
+  original: false,
+  playing: false,
+  saving: 0,
 };
 
-export const element = (id) => document.getElementById(id);
-export const fileUrl = (path = "") => `files/${state.file}${path}`;
-export const lastFrame = () => state.details.times_ms.length - 1;
+const topics = new EventTarget();
 
-export async function request(url, body) {
-  const options = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The review has ended. Run the command again to carry on.");
-  });
-  if (!response.ok) {
-    const answer = await response.json().catch(() => ({ error: response.statusText }));
-    throw new Error(answer.error);
-  }
-  return response.headers.get("Content-Type") === "image/jpeg" ? response.blob() : response.json();
+export function on(names, listener) {
+  for (const name of names.split(" ")) topics.addEventListener(name, () => listener());
 }
 
-export function say(text, failure = false) {
-  element("status").textContent = text;
-  element("status").classList.toggle("failure", failure);
+export const emit = (name) => topics.dispatchEvent(new Event(name));
+
+export const fileUrl = (path, file = state.file) => `files/${file}/${path}`;
+export const editsOf = (kind) => Object.values(state.edits).filter(({ edit }) => edit === kind);
+export const isVisible = (card) => card.persons.every((person) => `person ${person}` in state.edits);
+export const nameOf = ({ kind, id }) => `${kind === PLATE ? "Plate" : "Person"} ${id}`;
+export const selectedCard = () => state.cardOf.get(state.selection?.person);
+export const selectedDrawing = () => state.edits[`drawing ${state.selection?.drawing}`];
+export const selectedMute = () => state.edits[`mute ${state.selection?.mute}`];
+
+export function select(selection, doubt = null) {
+  Object.assign(state, { selection, doubt });
+  emit("selection");
 }
 
-export function clock(frame) {
-  const hundredths = Math.round(state.details.times_ms[Math.min(frame, lastFrame())] / 10);
-  return `${Math.floor(hundredths / 6000)}:${((hundredths % 6000) / 100).toFixed(2).padStart(5, "0")}`;
-}
-
-export function frameAt(ms) {
-  const later = state.details.times_ms.findIndex((time) => time > ms);
-  return later < 0 ? lastFrame() : Math.max(later - 1, 0);
-}
-
-export function coveredTracks() {
-  const least = -Math.log(state.overview.cost_ratio);
-  const { accepted, visible } = state.edits;
-  return state.details.tracks.filter(
-    ({ id, peak }) => peak >= least || accepted.includes(id) || visible.includes(id),
+// A person's mask passes from track to track, and stays selected all the way.
+export function selectedOutline() {
+  const { selection, shown, doubt } = state;
+  if (!selection || !shown || "mute" in selection) return undefined;
+  if ("drawing" in selection) return shown.outlines.find((o) => o.drawing === selection.drawing);
+  const persons = doubt ? [] : (selectedCard()?.persons ?? []);
+  return (
+    shown.outlines.find(({ track }) => track === selection.track) ??
+    shown.outlines.find((o) => persons.includes(o.person) && o.state !== "near") ??
+    (doubt?.frame === shown.frame ? { ...doubt, box: doubt.mask, state: "near", shape: ELLIPSE } : undefined)
   );
 }

@@ -1,68 +1,163 @@
-// Tracks, doubts and cuts over the length of the file.
+// Masks, doubts, cuts and muted ranges over the length of the file. Scrolling zooms it.
 
-import { coveredTracks, element, frameAt, lastFrame, state } from "./state.js";
+import { clamp, element } from "./dom.js";
+import { mute } from "./editing.js";
+import { goTo } from "./player.js";
+import { PLATE, editsOf, on, select, selectedCard, state } from "./state.js";
+import { clock, frameAt, lastFrame, timeOf } from "./time.js";
 
-const canvas = element("timeline");
-const PADDING = 10;
-const DOUBT_ROW = 20;
-const TALLEST_LANE = 10;
-const MOST_LANES = 30;
+const canvas = element("timeline").querySelector("canvas");
+const PADDING = 12;
+const RULER = 20;
+const LANES_TOP = 32;
+const SOUND_ROW = 20;
+const TALLEST_LANE = 11;
+const MOST_LANES = 28;
+const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
+const range = { from: 0, to: 1 }; // In frames for pages, and else in milliseconds.
+let [width, height] = [1, 1];
+let muting = null;
 
-export function drawTimeline() {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
+const placeOf = (frame) => (state.facts.still ? frame : timeOf(frame));
+const length = () => placeOf(lastFrame() + 1) || 1;
+const xAt = (place) => PADDING + ((place - range.from) / (range.to - range.from)) * (width - 2 * PADDING);
+const xOf = (frame) => xAt(placeOf(frame));
+const placeAt = (x) => range.from + ((x - PADDING) / (width - 2 * PADDING)) * (range.to - range.from);
+const frameUnder = ({ offsetX }) => (state.facts.still ? Math.floor(placeAt(offsetX)) : frameAt(placeAt(offsetX)));
+const soundTop = () => height - (state.facts.sound ? SOUND_ROW : 0);
+
+function draw() {
+  if (!state.facts) return;
+  [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
   const palette = getComputedStyle(canvas);
-  const times = state.details.times_ms;
-  const xAt = (ms) => PADDING + (ms / (times.at(-1) || 1)) * (width - 2 * PADDING);
-  const xOf = (frame) => xAt(times[Math.min(frame, lastFrame())]);
+  const colours = new Map();
+  const colour = (tone) => colours.get(tone) ?? colours.set(tone, palette.getPropertyValue(`--${tone}`)).get(tone);
   const bar = (tone, left, right, top, thickness) => {
-    pen.fillStyle = palette.getPropertyValue(`--${tone}`);
-    pen.fillRect(left, top, Math.max(right - left, 2), thickness);
+    pen.fillStyle = colour(tone);
+    if (right >= 0 && left <= width) pen.fillRect(left, top, Math.max(right - left, 1), thickness);
   };
+  const label = (text, x, y) => Object.assign(pen, { fillStyle: colour("quiet") }).fillText(text, x, y);
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `10.5px ${palette.fontFamily}`;
 
-  for (const cut of state.details.cuts) bar("line", xOf(cut), 0, 0, height);
-  for (const { start_s, end_s, priority } of state.doubts) {
-    pen.globalAlpha = 0.3 + 0.7 * priority;
-    bar("near", xAt(1000 * start_s), xAt(1000 * end_s), 7, 6);
+  bar("line", 0, width, RULER, 1);
+  if (!state.facts.still) drawRuler(bar, label);
+  for (const cut of state.facts.cuts) bar("line", xOf(cut), xOf(cut), RULER, height);
+  for (const { frames, outcome } of state.doubts) {
+    bar(outcome === "open" ? "near" : "line", xOf(frames[0]), xOf(frames[1] + 1) + 1, RULER + 4, 4);
   }
-  pen.globalAlpha = 1;
-  const { bars, lanes } = arrange();
-  const pitch = Math.min((height - DOUBT_ROW - 6) / lanes, TALLEST_LANE);
-  for (const { tone, first, last, lane } of bars) {
-    bar(tone, xOf(first), xOf(last), DOUBT_ROW + lane * pitch, 0.7 * pitch);
-  }
-  bar("text", xOf(state.frame) - 1, 0, 0, height);
+  drawMasks(pen, bar);
+  if (state.facts.sound) drawSound(bar, label);
+  movePlayhead();
 }
 
-function arrange() {
-  const { visible, drawn, zones } = state.edits;
-  const bars = [
-    ...coveredTracks().map((t) => ({ ...t, tone: visible.includes(t.id) ? "visible" : "covered" })),
-    ...drawn.map((track) => ({ ...track, tone: "zone" })),
-    ...zones.map((zone) => ({ first: zone.first_frame, last: zone.last_frame, tone: "zone" })),
-  ].sort((a, b) => a.first - b.first);
+function drawRuler(bar, label) {
+  const stepMs = 1000 * (TICKS_S.find((seconds) => xAt(1000 * seconds) - xAt(0) > 70) ?? TICKS_S.at(-1));
+  for (let ms = Math.ceil(range.from / stepMs) * stepMs; ms < range.to; ms += stepMs) {
+    bar("line", xAt(ms), xAt(ms), 6, RULER - 6);
+    label(clock(ms, stepMs < 1000 ? 1 : 0), xAt(ms) + 4, 14);
+  }
+}
+
+// Each person keeps one lane. What is selected stands out.
+function drawMasks(pen, bar) {
+  const drawn = editsOf("drawing").map(({ id, frames }) => ({ id, first: frames[0], last: frames.at(-1) }));
+  const lanes = new Map();
   const ends = [];
-  for (const bar of bars) {
-    const free = ends.findIndex((end) => end + 1 < bar.first);
+  for (const item of [...drawn, ...state.cards].sort((a, b) => a.first - b.first)) {
+    const free = ends.findIndex((end) => end < item.first);
     const lane = free < 0 ? ends.length : free;
-    ends[lane] = bar.last;
-    bar.lane = lane % MOST_LANES;
+    ends[lane] = item.last;
+    lanes.set(item.persons ? item.id : `drawing ${item.id}`, lane % MOST_LANES);
   }
-  return { bars, lanes: Math.min(ends.length, MOST_LANES) };
+  const pitch = Math.min((soundTop() - LANES_TOP - 3) / Math.min(ends.length, MOST_LANES), TALLEST_LANE);
+  const chosen = selectedCard()?.id ?? `drawing ${state.selection?.drawing}`;
+  const span = (key, tone, first, last) => {
+    pen.globalAlpha = key === chosen ? 1 : lanes.has(chosen) ? 0.35 : 0.85;
+    bar(tone, xOf(first), xOf(last + 1), LANES_TOP + lanes.get(key) * pitch, 0.7 * pitch);
+  };
+  const plates = new Set(state.cards.filter(({ kind }) => kind === PLATE).map(({ id }) => id));
+  for (const [card, first, last, visible] of state.bars) {
+    span(card, visible ? "visible" : plates.has(card) ? "plate" : "covered", first, last);
+  }
+  for (const { id, first, last } of drawn) span(`drawing ${id}`, "drawn", first, last);
+  pen.globalAlpha = 1;
+  const pins = state.edits[chosen]?.pinned ?? state.edits[`correction ${state.selection?.person}`]?.frames;
+  for (const frame of pins ?? []) bar("text", xOf(frame), xOf(frame) + 3, LANES_TOP + lanes.get(chosen) * pitch - 2, 0.7 * pitch + 4);
 }
 
-export function watchScrubbing(onFrame) {
-  const scrub = (event) => {
-    if (!event.buttons) return;
-    const share = (event.offsetX - PADDING) / (canvas.clientWidth - 2 * PADDING);
-    onFrame(frameAt(share * state.details.times_ms.at(-1)));
-  };
-  canvas.addEventListener("pointerdown", (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    scrub(event);
-  });
-  canvas.addEventListener("pointermove", scrub);
+function drawSound(bar, label) {
+  const top = soundTop();
+  const pending = muting ?? (state.muteFrom === null ? null : [state.muteFrom, state.frame]);
+  bar("raised", 0, width, top, SOUND_ROW);
+  label("Sound: drag here to mute", PADDING, top + 14);
+  for (const { id, start_s, end_s } of editsOf("mute")) {
+    const inset = id === state.selection?.mute ? 1 : 4;
+    bar("muted", xAt(1000 * start_s), xAt(1000 * end_s), top + inset, SOUND_ROW - 2 * inset);
+  }
+  if (pending) bar("muted", xOf(Math.min(...pending)), xOf(Math.max(...pending) + 1), top + 7, SOUND_ROW - 14);
 }
+
+function movePlayhead() {
+  element("playhead").style.translate = `${xOf(state.frame)}px`;
+}
+
+function show(from, extent) {
+  range.from = clamp(from, 0, length() - extent);
+  range.to = range.from + extent;
+  draw();
+}
+
+function followPlayhead() {
+  const [place, extent] = [placeOf(state.frame), range.to - range.from];
+  if (place < range.from || place > range.to) show(place - extent / 10, extent);
+  else if (state.muteFrom !== null) draw();
+  else movePlayhead();
+}
+
+function zoom(event) {
+  event.preventDefault();
+  const [place, before] = [placeAt(event.offsetX), range.to - range.from];
+  const extent = clamp(before * 2 ** (clamp(event.deltaY, -120, 120) / 200), Math.min(500, length()), length());
+  show(place - ((place - range.from) * extent) / before + (event.deltaX * extent) / width, extent);
+}
+
+function press(event) {
+  canvas.setPointerCapture(event.pointerId);
+  const seconds = placeAt(event.offsetX) / 1000;
+  if (event.offsetY > soundTop()) {
+    const under = editsOf("mute").find(({ start_s, end_s }) => start_s <= seconds && seconds <= end_s);
+    if (under) select({ mute: under.id });
+    muting = [frameUnder(event), frameUnder(event)];
+  }
+  goTo(frameUnder(event));
+}
+
+function scrub(event) {
+  if (!canvas.hasPointerCapture(event.pointerId)) return;
+  goTo(frameUnder(event));
+  if (!muting) return;
+  muting[1] = state.frame;
+  draw();
+}
+
+function release() {
+  if (muting && Math.abs(xOf(muting[1]) - xOf(muting[0])) > 4) mute(...muting);
+  cancelMuting();
+}
+
+export function cancelMuting() {
+  muting = null;
+  draw();
+}
+
+canvas.addEventListener("pointerdown", press);
+canvas.addEventListener("pointermove", scrub);
+canvas.addEventListener("pointerup", release);
+canvas.addEventListener("wheel", zoom, { passive: false });
+new ResizeObserver(draw).observe(canvas);
+on("file", () => show(0, length()));
+on("review selection tool", draw);
+on("position", followPlayhead);
