@@ -38,7 +38,7 @@ class Database:
     def __init__(self, path: Path, location: Path | str) -> None:
         self.path, self._lock = path, RLock()
         self._connection = sqlite3.connect(
-            location, PATIENCE_S, isolation_level=None, check_same_thread=False
+            location, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False
         )
 
     @classmethod
