@@ -70,7 +70,8 @@ class LocalPool:
             child = child or self._spawned()
             delivery = child.ask((job, plan)) if child else deliver(self._worker, job, plan)
         except CrashError as error:
-            child = self._dismissed(child)
+            self._dismiss(child)
+            child = None
             raise InputError(f"{job.source}: {error}") from error
         finally:
             self._idle.put(child)
@@ -87,9 +88,10 @@ class LocalPool:
             child.get_ready()
         except UnportableError:
             self._orders = None
-            return self._dismissed(child)
+            self._dismiss(child)
+            return None
         except BaseException:
-            self._dismissed(child)
+            self._dismiss(child)
             raise
         return child
 
@@ -107,7 +109,7 @@ class LocalPool:
         self._children.add(child)
         return child
 
-    def _dismissed(self, child: Child | None) -> None:
+    def _dismiss(self, child: Child | None) -> None:
         if child:
             with self._lock:
                 self._children.discard(child)

@@ -163,8 +163,8 @@ def note_side_file(work: Worklist, path: Path) -> None:
 
 @contextmanager
 def _first_record(work: Worklist) -> Iterator[Record | None]:
-    folder, beside = _place(work.jobs[0]) if work.is_batch else (None, False)
-    record = folder and Record.existing(folder, beside=beside)
+    folder, beside = _place(work.jobs[0])
+    record = Record.existing(folder, beside=beside) if work.is_batch else None
     try:
         yield record
     finally:
