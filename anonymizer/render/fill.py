@@ -6,6 +6,7 @@ are read in one place, `Fill.colours`. Arrays are `(masks, channels, cells)`, in
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from anonymizer.core.boxes import Floats, areas
@@ -20,6 +21,8 @@ UNSEEN_UP_TO, SEEN_FROM = 1.001, 1.12  # A cell that a moving mask sets free mus
 FAR = 2  # Nearer surroundings count for more, or the sky would show within a fringe of hair.
 MEASURED_UP_TO = 1.3
 DOME_TOP, DOME_FOOT = 0.0, 1.8  # As in a true blur, the rim is still over a third face.
+MOTTLES = 6  # Random patches along a side.
+MOTTLING, TINTING = 0.07, 0.02  # Their most change to the brightness, and to red and blue.
 PEERS = 0.15, 0.7  # Ratios of area, between which a dome comes to show on a larger mask.
 SHADING = 0.25  # A head is brighter in its middle than at its hair and its sides.
 ALIKE_WITHIN = 0.03  # Of the range: a tone this near its surroundings differs only by rounding.
@@ -68,9 +71,12 @@ class Fill:
         rgb = self._coding.to_rgb((self._cells @ self._weights)[..., 0])
         return np.where(self._weights.any(axis=1), rgb, NO_COLOUR)
 
-    def fields(self, rgb: Floats, heights: Floats) -> Floats:
-        """`(masks, rows, columns, channels)`, whose `colours` are near `rgb` under full domes."""
-        coding = self._coding
+    def fields(self, rgb: Floats, heights: Floats, luck: Floats) -> Floats:
+        """`(masks, rows, columns, channels)`, whose `colours` are near `rgb` under full domes.
+
+        `luck`, `(masks, 3, mottles)`, makes each face a little uneven in a way of its own.
+        """
+        coding, black = self._coding, self._coding.black[:, None]
         tones = coding.from_rgb(rgb).astype(np.float32)[..., None]
         spread = self._seen @ _spreading()
         around = (spread[:, :-1] + TRACE * tones) / (spread[:, -1:] + TRACE)
@@ -85,10 +91,16 @@ class Fill:
         tops = tones + (tones - around) @ flanks / np.maximum(mean_height, 0.5)
         tops = coding.from_rgb(coding.to_rgb(tops[..., 0])).astype(np.float32)[..., None]
 
-        height, colour = self._merged(tops, heights * self._strength)
-        shading = SHADING * np.minimum(contrast / DISTINCT_FROM, 1) * (height - mean_height)
-        colour += (colour - coding.black[:, None]) * shading
-        fields = (around + height * (colour - around)).clip(0, coding.peak)
+        heights = heights * self._strength
+        height, colour = self._merged(tops, heights)
+        relief = np.minimum(contrast / DISTINCT_FROM, 1)
+        colour += (colour - black) * (SHADING * relief * (height - mean_height))
+        fields = around + height * (colour - around)
+        shares = np.array([[MOTTLING, TINTING, 0], [MOTTLING, 0, 0], [MOTTLING, 0, TINTING]])
+        mottles = (coding.forward.T * rgb[:, None]) @ shares @ luck
+        mottles *= np.sqrt(relief) * heights[:, None, None]
+        fields += mottles.astype(np.float32) @ _mottling()
+        fields = fields.clip(0, coding.peak)
         return np.asarray(fields.swapaxes(1, 2).reshape(len(fields), CELLS, CELLS, -1))
 
     def _merged(self, tops: Floats, heights: Floats) -> tuple[Floats, Floats]:
@@ -105,6 +117,13 @@ class Fill:
 
 def _ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
     return np.minimum(np.maximum((values - zero_at) * (1 / (one_at - zero_at)), 0), 1)
+
+
+@cache
+def _mottling() -> Floats:
+    """`(mottles, cells)`: enlarges smoothly."""
+    axis = cv2.resize(np.eye(MOTTLES), (CELLS, MOTTLES), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(np.kron(axis, axis), np.float32)
 
 
 @cache

@@ -12,40 +12,22 @@ from anonymizer.render.cells import CELLS
 from anonymizer.render.layout import Layout, Placing
 
 BLOCKS = 8  # Along a mask's longer side.
-CONTRAST = 0.07
+CONTRAST = 0.1
 
 
-class Mosaic:
-    """Shades make a smooth fill read as a mosaic. Each track keeps a random pattern of its own.
+def blocks(fills: Floats, layout: Layout, luck: Floats, coding: Coding) -> Floats:
+    """`(masks, rows, columns, channels)` in and out. The blocks start at the masks' corners.
 
-    One pattern for all would be a ruler laid over every face, and show its proportions.
+    `luck` gives each block a shade of its own, which makes a smooth fill read as a mosaic.
     """
-
-    def __init__(self) -> None:
-        self._shades: dict[int, Floats] = {}
-
-    def blocks(self, fills: Floats, layout: Layout, coding: Coding) -> Floats:
-        """`(masks, rows, columns, channels)` in and out. The blocks start at the masks' corners."""
-        boxes, windows = layout.masks.xyxy.astype(float), layout.windows
-        middles = boxes[:, :2, None] + _sides(boxes)[..., None] * (np.arange(BLOCKS) + 0.5)
-        in_cells = (middles - windows[:, :2, None]) * (CELLS / extents(windows))[..., None] - 0.5
-        weights = (1 - np.abs(in_cells.clip(0, CELLS - 1)[..., None] - np.arange(CELLS))).clip(0)
-        across, down = weights[:, None, 0], weights[:, None, 1]
-        blocks = np.moveaxis(down @ np.moveaxis(fills, 3, 1) @ across.swapaxes(2, 3), 1, 3)
-        shaded = coding.black + (blocks - coding.black) * self._patterns(layout.masks)
-        return np.asarray(shaded.clip(0, coding.peak))
-
-    def _patterns(self, masks: Masks) -> Floats:
-        keys = masks.key.tolist()
-        self._shades = {
-            key: self._shades[key] if key in self._shades else _random_shades(seed=box)
-            for key, box in zip(keys, masks.xyxy.tolist(), strict=True)
-        }
-        return np.array([self._shades[key] for key in keys])
-
-
-def _random_shades(seed: list[int]) -> Floats:
-    return 1 + CONTRAST * np.random.default_rng(np.abs(seed)).uniform(-1, 1, (BLOCKS, BLOCKS, 1))
+    boxes, windows = layout.masks.xyxy.astype(float), layout.windows
+    middles = boxes[:, :2, None] + _sides(boxes)[..., None] * (np.arange(BLOCKS) + 0.5)
+    in_cells = (middles - windows[:, :2, None]) * (CELLS / extents(windows))[..., None] - 0.5
+    weights = (1 - np.abs(in_cells.clip(0, CELLS - 1)[..., None] - np.arange(CELLS))).clip(0)
+    across, down = weights[:, None, 0], weights[:, None, 1]
+    blocks = np.moveaxis(down @ np.moveaxis(fills, 3, 1) @ across.swapaxes(2, 3), 1, 3)
+    shaded = coding.black + (blocks - coding.black) * (1 + CONTRAST * luck)
+    return np.asarray(shaded.clip(0, coding.peak))
 
 
 def _sides(boxes: Floats) -> Floats:

@@ -9,10 +9,11 @@ from anonymizer.core.boxes import Floats, areas
 from anonymizer.core.canvas import Canvas, Samples
 from anonymizer.core.masks import Masks
 from anonymizer.render.alpha import cover_alpha
+from anonymizer.render.dice import Dice
 from anonymizer.render.fading import Fading
-from anonymizer.render.fill import Fill
+from anonymizer.render.fill import MOTTLES, Fill
 from anonymizer.render.layout import Layout
-from anonymizer.render.mosaic import Mosaic, tiled
+from anonymizer.render.mosaic import BLOCKS, blocks, tiled
 from anonymizer.render.shapes import feathers, hidden, stencil
 from anonymizer.render.tones import Tones
 from anonymizer.settings import Style
@@ -53,7 +54,8 @@ class Painter:
             self._paint(canvas, layout, self._fills(canvas, layout, opacity, elapsed_s), opacity)
 
     def _forget(self) -> None:
-        self._tones, self._fading, self._mosaic = Tones(), Fading(), Mosaic()
+        self._tones, self._fading = Tones(), Fading()
+        self._fill_dice, self._block_dice = Dice(3, MOTTLES**2), Dice(BLOCKS, BLOCKS, 1)
 
     def _fills(self, canvas: Canvas, layout: Layout, opacity: Floats, elapsed_s: float) -> Floats:
         """A small picture per mask, in stored values."""
@@ -62,9 +64,9 @@ class Painter:
             return np.tile(canvas.coding.from_rgb(self._rgb), (len(masks), 1, 1, 1))
         fill = Fill(canvas, layout, opacity)
         rgb, heights = self._tones.step(masks.key, fill.colours(), masks.chance, elapsed_s)
-        fields = fill.fields(rgb, heights)
+        fields = fill.fields(rgb, heights, self._fill_dice.step(masks, rgb))
         if self._style == "pixelate":
-            return self._mosaic.blocks(fields, layout, canvas.coding)
+            return blocks(fields, layout, self._block_dice.step(masks, rgb), canvas.coding)
         return fields
 
     def _paint(self, canvas: Canvas, layout: Layout, fills: Floats, opacity: Floats) -> None:
