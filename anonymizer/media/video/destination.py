@@ -30,7 +30,7 @@ class Destination:
     def address(self) -> str:
         return f"file:{self.path.absolute()}" if self.path else "pipe:1"
 
-    def muxer_options(self, *, any_tags: bool, index_last: bool) -> dict[str, str]:
+    def muxer_options(self, *, any_tags: bool) -> dict[str, str]:
         options = {"strict": "unofficial"}  # For 360-degree MP4, and MXF at any frame rate.
         if self.muxer in QUICKTIME_MUXERS:
             # A file in fragments plays however it ends. A hybrid turns ordinary when it is closed.
@@ -38,7 +38,7 @@ class Destination:
             if self.path and self.live:
                 layout += "+hybrid_fragmented"
             elif self.path:
-                layout = "-faststart" if index_last else "faststart"
+                layout = "faststart"
             options["movflags"] = layout + "+use_metadata_tags" * any_tags
             if self.live:
                 options["frag_duration"] = str(1000 * LIVE_FRAGMENT_MS)

@@ -1,70 +1,94 @@
 """Leaves a finished MP4 or MOV with the 360-degree marks that most programs read.
 
-Those are the boxes of Spherical Video V2. FFmpeg writes them only into MP4. Into both it writes
-Apple's `vexu`, which lacks the pose and the packing of the views, and yet overrules them.
+Those are the boxes of Spherical Video V1 and V2. FFmpeg writes only V2, and only into MP4. Into
+both it writes Apple's `vexu`, which lacks the pose and the views' packing, yet overrules them.
 """
 
-import os
+import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from anonymizer.media.video.marks import CUBEMAP, Marks
+from anonymizer.media.video.marks import CUBEMAP, EQUIRECTANGULAR, Marks
 
-WAY_TO_PICTURE = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")
-STSD_FIELDS_BYTES, SAMPLE_ENTRY_FIELDS_BYTES = 8, 78
-STEREO_MODES = {3: 1, 1: 2}  # From Matroska's numbers: top and bottom, and side by side.
+ROOMY_NAME = "VideoHandler" + " " * 1000
+"""A name for the picture's track. The marks take the place of its blanks, so nothing else moves."""
+
+HANDLER_FIELDS_BYTES, STSD_FIELDS_BYTES, SAMPLE_ENTRY_FIELDS_BYTES = 24, 8, 78
+STEREO_MODES = {3: (1, "top-bottom"), 1: (2, "left-right")}  # By Matroska's numbers: V2's and V1's.
+V1_UUID = bytes.fromhex("ffcc8263f8554a938814587a02521fdd")
+V1_RECORD = (
+    '<?xml version="1.0"?><rdf:SphericalVideo'
+    ' xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+    ' xmlns:GSpherical="http://ns.google.com/videos/1.0/spherical/">{}</rdf:SphericalVideo>'
+)
 
 
 def restate_marks(path: Path, marks: Marks) -> None:
-    """The picture is the first track. Boxes can be added only to an index at the file's end."""
+    """The picture must be the first track, and be called `ROOMY_NAME`."""
     with path.open("r+b") as file:
-        length = file.seek(0, os.SEEK_END)
-        parents, start, end = [], 0, length
-        for name in WAY_TO_PICTURE:
-            start, end = next((a, b) for kind, a, b in _boxes(file, start, end) if kind == name)
-            parents.append((start, end))
-            start += 8
-        _, start, end = next(_boxes(file, start + STSD_FIELDS_BYTES, end))
-        parents.append((start, end))
-        first_child = start + 8 + SAMPLE_ENTRY_FIELDS_BYTES
-        children = {kind: (a, b) for kind, a, b in _boxes(file, first_child, end)}
-        if b"sv3d" not in children and b"st3d" not in children and parents[0][1] == length:
-            _insert(file, max(b for _, b in children.values()), _v2_boxes(marks), parents)
-        if b"vexu" in children:
-            file.seek(children[b"vexu"][0] + 4)
-            file.write(b"free")
+        start, end = 0, path.stat().st_size
+        for wanted in (b"moov", b"trak"):
+            start, end = next((a, b) for kind, a, b in _boxes(file, start, end) if kind == wanted)
+        file.seek(start)
+        track = _edited(file.read(end - start), [b"mdia", b"hdlr"], _nameless)
+        way = [b"mdia", b"minf", b"stbl", b"stsd"]
+        track = _edited(track, way, lambda stsd: _with_v2(stsd, marks)) + _v1_box(marks)
+        file.seek(start)
+        file.write(track + _box(b"free", bytes(end - start - len(track) - 8)))
 
 
-def _v2_boxes(marks: Marks) -> bytes:
-    boxes, version = b"", bytes(4)
-    if mode := STEREO_MODES.get(marks.stereo_mode or 0):
-        boxes += _box(b"st3d", version + bytes([mode]))
+def _nameless(handler: bytes) -> bytes:
+    return handler[:HANDLER_FIELDS_BYTES] + b"\0"
+
+
+def _with_v2(stsd: bytes, marks: Marks) -> bytes:
+    codec, entry = _children(stsd[STSD_FIELDS_BYTES:])[0]
+    fields, children = entry[:SAMPLE_ENTRY_FIELDS_BYTES], entry[SAMPLE_ENTRY_FIELDS_BYTES:]
+    boxes = [box for box in _children(children) if box[0] not in (b"vexu", b"st3d", b"sv3d")]
+    version = bytes(4)
+    if modes := STEREO_MODES.get(marks.stereo_mode or 0):
+        boxes.append((b"st3d", version + bytes([modes[0]])))
     if (sphere := marks.sphere) and sphere.is_writable:
         pose = _box(b"prhd", version + struct.pack(">3i", sphere.yaw, sphere.pitch, sphere.roll))
         mapping = _box(b"cbmp" if sphere.projection == CUBEMAP else b"equi", sphere.details)
-        boxes += _box(b"sv3d", _box(b"svhd", version + b"\0") + _box(b"proj", pose + mapping))
-    return boxes
+        boxes.append((b"sv3d", _box(b"svhd", version + b"\0") + _box(b"proj", pose + mapping)))
+    return stsd[:STSD_FIELDS_BYTES] + _box(codec, fields + b"".join(_box(*box) for box in boxes))
 
 
-def _insert(file: BinaryIO, place: int, data: bytes, parents: list[tuple[int, int]]) -> None:
-    file.seek(place)
-    rest = file.read()
-    file.seek(place)
-    file.write(data + rest)
-    for start, end in parents:
-        file.seek(start)
-        file.write((end - start + len(data)).to_bytes(4))
+def _v1_box(marks: Marks) -> bytes:
+    if not marks.sphere or marks.sphere.projection != EQUIRECTANGULAR:
+        return b""
+    facts = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "unknown"}
+    facts["ProjectionType"] = "equirectangular"
+    if modes := STEREO_MODES.get(marks.stereo_mode or 0):
+        facts["StereoMode"] = modes[1]
+    elements = (f"<GSpherical:{name}>{value}</GSpherical:{name}>" for name, value in facts.items())
+    return _box(b"uuid", V1_UUID + V1_RECORD.format("".join(elements)).encode())
+
+
+def _edited(body: bytes, way: list[bytes], edit: Callable[[bytes], bytes]) -> bytes:
+    """`body` with `edit` applied to that of the box at the end of `way`."""
+    if not way:
+        return edit(body)
+    return b"".join(
+        _box(kind, _edited(inner, way[1:], edit) if kind == way[0] else inner)
+        for kind, inner in _children(body)
+    )
+
+
+def _children(body: bytes) -> list[tuple[bytes, bytes]]:
+    return [(kind, body[start:end]) for kind, start, end in _boxes(io.BytesIO(body), 0, len(body))]
 
 
 def _boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each one's kind, start and end."""
+    """Each one's kind, and where its body starts and ends."""
     while start + 8 <= end:
         file.seek(start)
         size, kind = struct.unpack(">I4s", file.read(8))
         size = int.from_bytes(file.read(8)) if size == 1 else size or end - start
-        yield kind, start, start + size
+        yield kind, file.tell(), start + size
         start += size
 
 

@@ -12,7 +12,7 @@ from anonymizer.errors import OutputError
 from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS, Destination
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.layout import Layout
-from anonymizer.media.video.spherical import restate_marks
+from anonymizer.media.video.spherical import ROOMY_NAME, restate_marks
 from anonymizer.media.video.traits import Traits
 
 FINEST_MPEG4_TICK = Fraction(1, 60000)
@@ -40,10 +40,11 @@ class VideoWriter:
         self._is_steady = destination.muxer == "mxf" or encoding.family in STEADY_CODECS
         self._previous: av.VideoFrame | None = None
         self._count, self._is_flushed = 0, False
-        options = destination.muxer_options(
-            any_tags=bool(tags.keys() - {"timecode"}),
-            index_last=traits.marks.is_immersive and destination.muxer == "mov",
+        is_quicktime_file = destination.muxer in QUICKTIME_MUXERS and destination.path is not None
+        self._restates_marks = (
+            traits.marks.is_immersive and is_quicktime_file and not destination.live
         )
+        options = destination.muxer_options(any_tags=bool(tags.keys() - {"timecode"}))
         with destination.blamed(self._unfit):
             self.container: OutputContainer = av.open(
                 destination.address, "w", destination.muxer, container_options=options
@@ -90,8 +91,7 @@ class VideoWriter:
         destination, marks = self._destination, self._traits.marks
         with destination.blamed():
             self.container.close()
-            is_quicktime = destination.muxer in QUICKTIME_MUXERS
-            if destination.path and is_quicktime and marks.is_immersive and self.end_s:
+            if destination.path and self._restates_marks and self._count:
                 restate_marks(destination.path, marks)
 
     def _write_steadily(self, frame: av.VideoFrame, due: int) -> None:
@@ -116,6 +116,8 @@ class VideoWriter:
         stream = self.container.add_stream(encoding.codec, self._rate, options=encoding.options)
         assert isinstance(stream, VideoStream)
         traits.marks.put_on(stream)
+        if self._restates_marks:
+            stream.metadata["handler_name"] = ROOMY_NAME
         encoder = stream.codec_context
         encoder.width, encoder.height = layout.width, layout.height
         encoder.pix_fmt, encoder.framerate = layout.format.name, self._rate

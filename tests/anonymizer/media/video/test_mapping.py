@@ -145,6 +145,15 @@ def test_360_degree_video_stays_marked(panorama, target):
     assert player.streams(output)[0].get("sample_aspect_ratio") == "1:1"
 
 
+@pytest.mark.parametrize(("target", "codec"), [("out.mp4", None), ("out.mov", "prores_ks")])
+def test_players_that_know_only_the_older_marks_find_those(panorama, target, codec):
+    output, _ = transcode(panorama, target, codec=codec)
+    facts = exiftool(output)
+    assert (facts["ProjectionType"], facts["StereoMode"]) == ("equirectangular", "top-bottom")
+    assert "Warning" not in facts
+    assert len(player.pictures(output)) == 10
+
+
 def test_marks_that_cannot_be_held_are_listed_as_removed(panorama):
     output, inventory = transcode(panorama, "out.ts")
     assert "360-degree projection" in inventory.removed
