@@ -13,14 +13,14 @@ import av
 import numpy as np
 import typer
 
+from anonymizer.plan.decision import Decision
 from anonymizer.plan.storage import Plan
-from anonymizer.render.shapes import FEATHER
-from calibration.exposure import painted
+from anonymizer.render.shapes import FEATHER, coverage
 
 PYTHON = shlex.quote(sys.executable)
 LIBRARY_CALL = "import anonymizer, sys; anonymizer.anonymize(*sys.argv[1:])"
 OURS = {
-    "command": "anonymize {input} -o {output} --save-plan {output}.json",
+    "command": "anonymize {input} -o {output} --save-plan {output}.plan",
     "library": f"{PYTHON} -c '{LIBRARY_CALL}' {{input}} {{output}}",
     "pipe": "anonymize - -o - --format mp4 < {input} > {output}",
     "floor": f"{PYTHON} -m benchmarks.floor {{input}} {{output}}",
@@ -51,17 +51,12 @@ def timed(template: str, source: Path, target: Path) -> Timing:
 
 def psnr_outside_masks(source: Path, output: Path, plan: Plan) -> float:
     """Of luma, away from this product's masks and their soft rims."""
-    file, errors = plan.files[0], []
-    decision = file.decision(plan.cost_ratio)
+    decision, errors = Decision(plan.choices.cost_ratio, 1 + 2 * FEATHER), []
     with av.open(source) as before, av.open(output) as after:
-        frames = zip(before.decode(video=0), after.decode(video=0), file.faces(), strict=False)
-        for old, new, faces in islice(frames, 0, None, PSNR_EVERY):
-            rims = [
-                (track, [x1 - rim, y1 - rim, x2 + rim, y2 + rim], True)
-                for track, (x1, y1, x2, y2), _ in decision.masks(faces, 0)
-                for rim in [round(FEATHER * (x2 - x1)) + 2]
-            ]
-            clear = painted(rims, (old.height, old.width)) == 0
+        recorded = plan.file(1).recording.regions()
+        frames = zip(before.decode(video=0), after.decode(video=0), recorded, strict=False)
+        for old, new, regions in islice(frames, 0, None, PSNR_EVERY):
+            clear = coverage(decision(regions).masks, (old.width, old.height)) == 0
             difference = (
                 old.to_ndarray(format="gray")[clear].astype(float)
                 - new.to_ndarray(format="gray")[clear]
@@ -88,8 +83,8 @@ def main(
                 target = Path(folder, name + source.suffix)
                 timing = timed(template, source, target)
                 first = first or timing
-                if (plan_path := Path(f"{target}.json")).exists() and source.suffix == ".mp4":
-                    plan = Plan.load(plan_path)
+                if (plan_path := Path(f"{target}.plan")).exists() and source.suffix == ".mp4":
+                    plan = Plan.open(plan_path)
                 size = sum(p.stat().st_size for p in (target, *target.rglob("*")) if p.is_file())
                 psnr = (
                     f"{psnr_outside_masks(source, target, plan):.1f}"

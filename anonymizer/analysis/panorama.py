@@ -63,10 +63,10 @@ def _tiles(middle: complex, radius: float, size: tuple[int, int]) -> Floats:
     """Squares of the picture that cover a disc of the cap."""
     x, y = _in_picture(middle + radius * RIM, size)
     if abs(middle) < radius:
-        left, right, top = 0, size[0], 0
+        left, right, top = 0.0, float(size[0]), 0.0
     else:
         x = np.unwrap(x, period=size[0])
-        left, right, top = x.min(), x.max(), y.min()
+        left, right, top = float(x.min()), float(x.max()), float(y.min())
     height = y.max() - top
     count = math.ceil((right - left) / (TILE_STEP * height))
     across = (left + (np.arange(count) + 0.5) * (right - left) / count) % size[0]

@@ -3,8 +3,15 @@
 import math
 from fractions import Fraction
 
+from av import AVRational
+
 RESTART_S = Fraction(1, 2)  # A longer step back is a new recording, joined on to the last.
 LEAST_STEP_S = Fraction(1, 1000)  # Matroska's resolution.
+
+
+def exact(ratio: AVRational | Fraction | int) -> Fraction:
+    """FFmpeg's own ratios overflow, and mix badly with other numbers."""
+    return Fraction(ratio.numerator, ratio.denominator)
 
 
 class Clock:

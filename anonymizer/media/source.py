@@ -1,10 +1,11 @@
 """Opens any input as frames, and an output of the same kind. A photo is a one-frame stream."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from anonymizer.core.boxes import Pixels
 from anonymizer.core.frame import Frame
 from anonymizer.media.content import is_photo
 from anonymizer.media.formats import PHOTO_FORMATS, STANDARD_STREAM, suffix_of
@@ -16,6 +17,11 @@ from anonymizer.settings import Settings
 class Sink(Protocol):
     def write(self, frame: Any) -> None:
         """Take the source's next frame, once it is covered."""
+
+
+class MatteSink(Protocol):
+    def write(self, frame: Any, coverage: Pixels) -> None:
+        """Take the source's next frame, and `(height, width)` with 255 wherever it is hidden."""
 
 
 class Source(Protocol):
@@ -40,8 +46,15 @@ class Source(Protocol):
     def frames(self) -> Generator[Frame]:
         """Every frame as a player would show it, whatever it will be written to."""
 
-    def writing(self, target: Path | str, threads: int) -> AbstractContextManager[Sink]:
-        """An output that appears, whole, when the block succeeds. A `str` is standard output."""
+    def writing(
+        self, target: Path | str, threads: int, muted: Sequence[tuple[float, float]] = ()
+    ) -> AbstractContextManager[Sink]:
+        """An output that appears, whole, when the block succeeds. A `str` is standard output.
+
+        Any sound is silent over the `muted` spans, in seconds after the first frame.
+        """
+
+    def writing_matte(self, target: Path) -> AbstractContextManager[MatteSink]: ...
 
     def close(self) -> None: ...
 

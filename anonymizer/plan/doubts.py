@@ -84,7 +84,7 @@ class DoubtFinder:
         self._waiting: list[_Rows] = []
         self._best: list[Doubt] = []
         self._sure_tracks = np.empty(0, np.int32)
-        self._shot_began, self._window = Moment((0, 0), shot=-1), 0
+        self._shot_began, self._window = Moment((0, 0), shot=-1), 0.0
 
     def step(self, decided: Decided) -> None:
         moment, count = decided.regions.moment, len(decided.regions)
@@ -163,10 +163,12 @@ class DoubtFinder:
         spans = np.flatnonzero(is_gap | ~best.covered)
         for span in spans[np.argsort(-priorities[spans], kind="stable")]:
             ends = rows[np.array([firsts[span], lasts[span]])]
+            start_s, end_s = ends.time_s.round(3).tolist()
             yield Doubt(
-                round(float(priorities[span]), 4),
-                kinds[span].item(),
-                *ends.time_s.round(3).tolist(),
+                priority=round(float(priorities[span]), 4),
+                kind=kinds[span].item(),
+                start_s=start_s,
+                end_s=end_s,
                 frame=int(best.frame[span]),
                 track=int(best.track[span]),
                 mask=tuple(best.mask[span].round().astype(int).tolist()),
@@ -199,7 +201,7 @@ def undismissed(doubts: list[Doubt], edits: Edits) -> list[Doubt]:
 
 def is_sampled(time_ms: Indices | int, until_ms: Indices | int) -> Flags:
     """Whether a frame shows at a multiple of `STEP_MS`, or for no known time."""
-    return np.logical_or(-time_ms % STEP_MS < until_ms - time_ms, until_ms <= time_ms)
+    return np.asarray((-time_ms % STEP_MS < until_ms - time_ms) | (until_ms <= time_ms))
 
 
 def under_other_masks(masks: Floats, covered: Flags, frames: Indices | int = 0) -> Flags:

@@ -30,7 +30,7 @@ def with_zones(plan: FilePlan, zones: Sequence[Zone]) -> FilePlan:
 def require_zones_shown(zones: Sequence[Zone], name: str, last: Moment) -> None:
     """A zone that covered nothing was mistyped, and what it was meant for is bare."""
     for zone in zones:
-        if not intersection(np.array(zone.box), np.array([0, 0, *last.size])):
+        if not intersection(np.array(zone.box), np.array([0, 0, *last.size], float)):
             width, height = last.size
             raise SettingsError(
                 f"{name}: --zone {zone} is outside the picture, of {width}x{height}"

@@ -88,10 +88,9 @@ def _runs(block: Block, cost_ratio: float) -> Runs:
     starts = starts_of(regions.track, regions.person, covered, frames - np.arange(len(frames)))
     peaks = peaks_of(clarity, starts)
     return Runs(
-        *(
-            column[starts].astype(np.intp)
-            for column in (regions.track, regions.person, regions.kind)
-        ),
+        track=regions.track[starts].astype(np.intp),
+        person=regions.person[starts].astype(np.intp),
+        kind=regions.kind[starts].astype(np.intp),
         first=frames[starts],
         last=np.maximum.reduceat(frames, starts),
         clearest=frames[peaks],

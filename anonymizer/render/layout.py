@@ -48,7 +48,7 @@ class Layout:
         margin = FEATHER * extents(boxes) + np.maximum(slack, 2)
         # Even, so that subsampled chroma has the same window as luma.
         grown = np.concatenate([(boxes[:, :2] - margin) // 2, -((boxes[:, 2:] + margin) // -2)], 1)
-        windows = np.minimum(np.maximum(2 * grown, 0), (width, height, width, height))
+        windows = np.minimum(np.maximum(2 * grown, 0), np.array([width, height] * 2, float))
         shapes, placings = outlines(masks), {}
         for size in sizes:
             scale = np.array([size[0] / width, size[1] / height])

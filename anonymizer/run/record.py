@@ -44,7 +44,9 @@ class Record:
         self._hashes: dict[bytes, tuple[str, str]] = {}
         self._changes: list[tuple[str, tuple[object, ...]]] = []
         with self._plain_errors():
-            self._database = sqlite3.connect(path or "", timeout=BUSY_TIMEOUT_S, isolation_level=None)
+            self._database = sqlite3.connect(
+                path or "", timeout=BUSY_TIMEOUT_S, isolation_level=None
+            )
             try:
                 self._prepare()
             except BaseException:

@@ -137,8 +137,8 @@ class Worker:
             source = stack.enter_context(closing(self._open(job)))
             # Entered first, so that it appears only once the covered picture has.
             matte = stack.enter_context(source.writing_matte(matte_path)) if matte_path else None
-            muted = [plan.muted_s] if plan and plan.muted_s else []
-            sink = target and stack.enter_context(source.writing(target, self.cores, *muted))
+            muted = plan.muted_s if plan else []
+            sink = target and stack.enter_context(source.writing(target, self.cores, muted))
             analysed = stack.enter_context(closing(self._analysed(source, plan, report)))
             for frame, decided in render(analysed, Policy.of(settings, edits)):
                 if matte:

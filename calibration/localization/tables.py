@@ -78,7 +78,7 @@ def compare(
     }
 
 
-def percent(share: float) -> float:
+def percent(share: float | np.floating) -> float:
     return round(100 * float(share), 2)
 
 

@@ -21,7 +21,7 @@ FRAMES_PAST_LAST_LABEL = 40  # For the look-ahead.
 
 def shots_of(labelled: Sequence[LabelledPhoto]) -> list[Shot]:
     videos: dict[Path, list[LabelledPhoto]] = {}
-    photos = []
+    photos: list[LabelledPhoto] = []
     for entry in labelled:
         (photos if is_photo(entry.path) else videos.setdefault(entry.path, [])).append(entry)
     chosen = np.unique(np.linspace(0, len(photos), FILMED_PHOTOS, endpoint=False).astype(int))

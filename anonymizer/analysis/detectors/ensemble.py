@@ -52,8 +52,8 @@ class Ensemble:
         by_name: dict[str, Detector] = {}
         for item in choice.split(",") if isinstance(choice, str) else choice:
             if not isinstance(item, str) or ":" in item:
-                detector = PlugIn(_plug_in(item.strip()) if isinstance(item, str) else item)
-                by_name[detector.name] = detector
+                plug_in = PlugIn(_plug_in(item.strip()) if isinstance(item, str) else item)
+                by_name[plug_in.name] = plug_in
                 continue
             wanted = item.strip().lower()
             for name in PRESETS.get(wanted, (wanted,)):

@@ -43,12 +43,13 @@ class Holder:
 
 def _is_known(person: Person, moment: Moment) -> bool:
     is_recent = moment.time_s - person.placed_s < LOST_AFTER_S
-    return is_recent and person.clear_for_s >= KNOWN_AFTER_S and sizes(person.xyxy) >= SMALLEST_PX
+    is_large = bool(sizes(person.xyxy) >= SMALLEST_PX)
+    return is_recent and is_large and person.clear_for_s >= KNOWN_AFTER_S
 
 
 def _is_in_the_open(xyxy: Floats, faces: Regions) -> bool:
     """Past the edge or behind another face, there is nothing left to cover."""
-    plain = faces.xyxy[faces.seen & (faces.evidence > HELD_EVIDENCE)]
+    plain = faces.xyxy[faces.seen & (faces.evidence > HELD_EVIDENCE)].astype(float)
     is_behind = (intersection(plain, xyxy) > MOST_BEHIND * areas(xyxy)).any()
     return bool(holds(np.array([0, 0, *faces.moment.size]), centres(xyxy)) and not is_behind)
 
@@ -60,7 +61,7 @@ def _search(person: Person, canvas: Canvas, moment: Moment) -> Floats | None:
     looks = looks_of(canvas, person.xyxy + np.tile(shifts, 2))
     near, beside = np.split(difference(looks, person.look, CHEST), [len(STEPS)])
     # A wall of the chest's colour would hold a mask after the person has gone.
-    if not near.min() < min(SAME_CHEST, beside.min() / STANDS_OUT):
+    if not near.min() < np.minimum(SAME_CHEST, beside.min() / STANDS_OUT):
         return None
     cost = difference(looks[: len(STEPS)], person.look) + STEP_COST * np.hypot(*STEPS.T)
     weights = np.exp((cost.min() - cost) / SHARPNESS)

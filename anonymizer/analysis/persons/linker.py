@@ -72,7 +72,8 @@ class _Cast:
         faded = [p for p in self._people if p.row is None or faces.evidence[p.row] < HELD_EVIDENCE]
         faces = replace(faces, person=numbers)
         if len(parts):
-            hidden = parts[is_hidden_by(faces.xyxy[parts], faces.xyxy[hosts])]
+            boxes = faces.xyxy.astype(float)
+            hidden = parts[is_hidden_by(boxes[parts], boxes[hosts])]
             faces = faces[np.delete(np.arange(len(faces)), hidden)]
         return faces.followed_by(self._holder.step(frame, faces, faded))
 

@@ -56,7 +56,8 @@ def _unlike(thumbnail: Thumbnail, other: Thumbnail, flow: Floats) -> Pixels:
     detail = thumbnail.detail
     if detail.shape != flow.shape[:2]:
         across, down = np.divide(detail.shape, flow.shape[:2])[::-1]
-        flow = cv2.resize(cv2.transform(flow, np.diag([across, down])), detail.shape[::-1])
+        scaled = cv2.transform(flow, np.diag([across, down]))
+        flow = np.asarray(cv2.resize(scaled, detail.shape[::-1]), np.float32)
     expected = _pulled(other.detail, flow, cv2.INTER_LINEAR)
     spot = _kernel_size(SPOT_PX, thumbnail)
     # The flow smears over the edge of whatever moves, and drags the still background along.

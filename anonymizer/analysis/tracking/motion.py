@@ -51,7 +51,7 @@ class Motion:
         flow = _flow(later.grey, earlier.grey, None)
         if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
             # A whip pan outruns the flow's search, but not a search of every shift.
-            shift, _ = cv2.phaseCorrelate(np.float32(later.grey), np.float32(earlier.grey))  # type: ignore[call-overload]
+            shift, _ = cv2.phaseCorrelate(np.float32(later.grey), np.float32(earlier.grey))
             flow = _flow(later.grey, earlier.grey, np.full_like(flow, shift))
             if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
                 return

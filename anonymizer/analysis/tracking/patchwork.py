@@ -53,7 +53,7 @@ class Patchwork:
 def _packed(sizes: Indices) -> Indices:
     """Top left corners for rectangles in a rough square: tallest first, each as high as it fits."""
     cells = -(-sizes // GRID_PX)
-    columns = max(cells[:, 0].max(), math.isqrt(int(cells.prod(axis=1).sum())))
+    columns = max(int(cells[:, 0].max()), math.isqrt(int(cells.prod(axis=1).sum())))
     skyline, corners = np.zeros(columns, np.intp), np.zeros_like(sizes)
     for index in np.argsort(-cells[:, 1]):
         across, down = cells[index]

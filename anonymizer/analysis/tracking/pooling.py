@@ -35,7 +35,7 @@ def pool(window: Window, rule: TemporalRule, picture_size: tuple[int, int]) -> P
     window, lift = window.of_tracks(shown), lift[shown]
     xyxy, seen = pool_boxes(window, lift), window.either_side(window.lifts).any(axis=0)
     redundant, crossing = overlaps(xyxy, lift, seen)
-    in_view = intersection(xyxy, np.array([0, 0, *picture_size])) > 0
+    in_view = intersection(xyxy, np.array([0, 0, *picture_size], float)) > 0
     evidence, conflict = (
         lift + rule.floor_for(xyxy),
         window.either_side(window.conflicts).max(axis=0),

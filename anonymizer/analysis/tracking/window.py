@@ -57,7 +57,7 @@ class Window:
         looks = np.array([[e.is_whole * max(e.shown_s / LOOK_S, 1)] for e in entries])
         looked = (looks > 0) | (cells["lift"] > 0)
         path = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
-        in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size]))
+        in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size], float))
         return cls(
             serials=history.tracks.serial[None],
             places=history.tracks.xyxy[None].copy(),

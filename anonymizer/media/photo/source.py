@@ -1,7 +1,7 @@
 """A photo or an animation, as a source of frames."""
 
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -51,7 +51,9 @@ class PhotoSource:
         """Pages are covered in place, and saved together."""
 
     @contextmanager
-    def writing(self, target: Path | str, threads: int) -> Iterator[Self]:
+    def writing(
+        self, target: Path | str, threads: int, muted: Sequence[tuple[float, float]] = ()
+    ) -> Iterator[Self]:
         kind = self._format_for(target) if isinstance(target, Path) else self._photo.format
         yield self
         if isinstance(target, Path):

@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any
 
 import av
@@ -13,7 +12,7 @@ from av.audio.stream import AudioStream
 from av.container import OutputContainer
 from av.rational import AVRational
 
-from anonymizer.media.clock import Clock
+from anonymizer.media.clock import Clock, exact
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.sound import aac
 from anonymizer.media.sound.converter import SLIP_S, Converter, Span
@@ -58,7 +57,7 @@ def sound_track(
 class _Sound:
     def __init__(self, source: AudioStream, stream: AudioStream, origin_s: float) -> None:
         self._stream, self._codec = stream, source.codec_context.codec.canonical_name
-        self._tick = Fraction(source.time_base or 1)
+        self._tick = exact(source.time_base or 1)
         self._origin = round(origin_s / self._tick)
         stream.disposition = source.disposition
         if re.fullmatch("[a-z]{3}", source.language or ""):

@@ -4,17 +4,16 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Iterator
-from fractions import Fraction
 from tempfile import TemporaryFile
 from threading import Lock
 from typing import IO, Any
 
-from av import Packet
+from av import AVRational, Packet
 
 BATCH_PACKETS, BATCH_BYTES = 2000, 8_000_000
 
-type Entry = tuple[int, "Packet[Any]"]
-_Fields = tuple[bytes, int | None, int | None, int | None, Fraction, bool]
+type Entry = tuple[int, Packet[Any]]
+type _Fields = tuple[bytes, int | None, int | None, int | None, AVRational, bool]
 
 
 class Backlog:

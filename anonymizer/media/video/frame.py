@@ -99,7 +99,7 @@ class VideoFrame:
     def _planes(self) -> list[Samples]:
         sample = np.dtype("u1" if self.form.coding.peak < 256 else "<u2")
         return [
-            np.frombuffer(plane, sample).reshape(plane.height, -1, 1)[:, : plane.width]  # type: ignore[call-overload]
+            np.frombuffer(plane, sample).reshape(plane.height, -1, 1)[:, : plane.width]
             for plane in self.native.planes
         ]
 

@@ -10,7 +10,7 @@ from av import Packet
 from av.container import OutputContainer
 from av.stream import Stream
 
-from anonymizer.media.clock import Clock
+from anonymizer.media.clock import Clock, exact
 from anonymizer.media.video.demuxer import Demuxer
 
 _NUMBER = r"[+-]?\d{1,6}(?:\.\d{1,16})?"
@@ -60,7 +60,7 @@ def gps_track(log: GpsLog, output: OutputContainer) -> GpsTrack | None:
         stream.codec_context.subtitle_header = PLAIN_STYLE  # type: ignore[union-attr]
     else:
         return None
-    return GpsTrack(stream, Fraction(log.stream.time_base or 1))
+    return GpsTrack(stream, exact(log.stream.time_base or 1))
 
 
 class GpsTrack:
@@ -74,7 +74,7 @@ class GpsTrack:
             return
         if self._stream.type == "data":
             data = gpmf_fixes(bytes(packet))
-        elif (data := text_fixes(bytes(packet))) and self._stream.codec_context.name == "mov_text":
+        elif (data := text_fixes(bytes(packet))) and self._stream.name == "mov_text":
             data = len(data).to_bytes(2) + data
         if data:
             fresh = Packet(data)

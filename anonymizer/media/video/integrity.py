@@ -1,12 +1,13 @@
 """Tells whether a file was all there. Matroska, AVI and MPEG-TS that were cut end without error."""
 
-from fractions import Fraction
 from typing import Any
 
 import av
 from av import Packet
 from av.container import InputContainer
 from av.video.stream import VideoStream
+
+from anonymizer.media.clock import exact
 
 STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
 LENGTH_TOLERANCE_S = 0.15
@@ -25,7 +26,7 @@ class Integrity:
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
             at_s = float(stamp * packet.time_base)
             self._end_s = max(self._end_s, at_s + float((packet.duration or 0) * packet.time_base))
-            if packet.stream.index == self._picture.index:
+            if packet.stream_index == self._picture.index:
                 gap_s = at_s - (self._latest_picture_s or at_s)
                 self._longest_gap_s = max(self._longest_gap_s, gap_s)
                 self._latest_picture_s = max(self._latest_picture_s, at_s)
@@ -37,7 +38,7 @@ class Integrity:
         if self._kind in STATES_ITS_LENGTH:
             stated_s = (container.duration or 0) / av.time_base
             if self._kind == "avi":  # FFmpeg fits the duration to the file, but not this count.
-                stated_s = float(self._picture.frames * Fraction(self._picture.time_base or 0))
+                stated_s = float(self._picture.frames * exact(self._picture.time_base or 0))
             start_s = min((container.start_time or 0) / av.time_base, 0)
             # A last frame may be shown for longer than its packet says.
             if self._end_s - start_s < stated_s - max(LENGTH_TOLERANCE_S, self._longest_gap_s):

@@ -13,7 +13,7 @@ from av.format import Flags
 from av.stream import Stream
 
 from anonymizer.errors import InputError
-from anonymizer.media.clock import Clock
+from anonymizer.media.clock import Clock, exact
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.video import streams
 from anonymizer.media.video.backlog import Backlog
@@ -53,7 +53,7 @@ class VideoReader:
         if (first := next(self._decoded, None)) is None:
             raise InputError(f"{demuxer.name}: no frame of it can be decoded")
         self._rate = stated_rate(self.stream, has_timestamps=first.pts is not None)
-        self._time_base = Fraction(self.stream.time_base or 1 / self._rate)
+        self._time_base = exact(self.stream.time_base or 1 / self._rate)
         marks = Marks.of(marked or first)
         self._presenter = Presenter(
             streams.container_crop(demuxer, self.stream),
@@ -111,9 +111,7 @@ class VideoReader:
     def _pixel_aspect(self) -> Fraction:
         """The container has the say, until the stream itself changes its mind."""
         own = self._decoder.sample_aspect_ratio
-        return Fraction(
-            (self.stream.sample_aspect_ratio if own == self._first_aspect else own) or 1
-        )
+        return exact((self.stream.sample_aspect_ratio if own == self._first_aspect else own) or 1)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         decoded = 0
@@ -137,7 +135,7 @@ class VideoReader:
 
     def _picture_packets(self) -> Iterator[Packet[Any]]:
         flags = self._demuxer.container.format.flags
-        is_broadcast = bool(flags & Flags.ts_discont.value)  # type: ignore[operator]
+        is_broadcast = bool(flags & Flags.ts_discont.value)
         waiting_since = time.monotonic()
         for packet in Timeline(is_broadcast=is_broadcast).mend(self._checked_packets()):
             if packet.stream_index == self.stream.index:

@@ -79,7 +79,7 @@ def container_crop(demuxer: Demuxer, stream: VideoStream) -> Margins:
         level = av.logging.get_level()
         av.logging.set_level(av.logging.INFO)
         try:
-            description = demuxer.container.dumps_format()  # type: ignore[attr-defined]
+            description = demuxer.container.dumps_format()
         finally:
             av.logging.set_level(level)
     own = description.partition(f"\n  Stream #0:{stream.index}")[2].partition("\n  Stream #")[0]

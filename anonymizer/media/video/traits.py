@@ -7,6 +7,7 @@ from typing import Self
 from av import VideoFormat
 from av.video.stream import VideoStream
 
+from anonymizer.media.clock import exact
 from anonymizer.media.video.frame import VideoFrame
 from anonymizer.media.video.marks import Marks
 
@@ -45,7 +46,7 @@ class Traits:
             height=frame.height,
             pixel_aspect=first.form.pixel_aspect,
             rate=rate,
-            time_base=Fraction(frame.time_base or 1 / rate),
+            time_base=exact(frame.time_base or 1 / rate),
             start_s=first.time_s,
             interlaced=frame.interlaced_frame,
             field_order=decoder.field_order,
@@ -61,4 +62,4 @@ def stated_rate(stream: VideoStream, *, has_timestamps: bool) -> Fraction:
     """A bare stream has only the rate in its own headers; the container's guesses are wrong."""
     own = stream.codec_context.framerate
     rates = (stream.average_rate, stream.guessed_rate, own) if has_timestamps else (own,)
-    return next((Fraction(rate) for rate in rates if rate), FALLBACK_RATE)
+    return next((exact(rate) for rate in rates if rate), FALLBACK_RATE)
