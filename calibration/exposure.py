@@ -61,7 +61,7 @@ class Exposure:
     masked: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, pictures: Iterable[tuple[LabelledPhoto, Pixels]]) -> "Exposure":
+    def of(cls, pictures: Iterable[tuple[LabelledPhoto, Pixels]]) -> Exposure:
         result = cls()
         for truth, covered in pictures:
             result.sizes_px += sizes(truth.xyxy)[~truth.doubtful].tolist()

@@ -16,7 +16,7 @@ class Dice:
         self._thrown: dict[int, Floats] = {}
 
     def step(self, masks: Masks, rgb: Floats) -> Floats:
-        """`(masks, *shape)`, in -1..1, seeded by what a track shows first, so a run can be repeated.
+        """`(masks, *shape)`, in -1..1, seeded by what a track first shows, so that runs repeat.
 
         The box alone would not do: pictures of one face often have the same.
         """

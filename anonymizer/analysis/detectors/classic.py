@@ -87,7 +87,7 @@ class Hog(Detector):
         self._hog.setSVMDetector(svm)
 
     @classmethod
-    def descriptor(cls) -> "cv2.HOGDescriptor":
+    def descriptor(cls) -> cv2.HOGDescriptor:
         return cv2.HOGDescriptor(cls.WINDOW_PX, (16, 16), (8, 8), (8, 8), 9)
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
