@@ -27,3 +27,7 @@ class DetectorError(AnonymizerError):
 
 class InterruptedRunError(AnonymizerError):
     """The caller stopped the run. Nothing unfinished was left behind."""
+
+
+class UnsplittableError(InputError):
+    """A video cannot be done in spans with the result of one stream, so it is done as one."""

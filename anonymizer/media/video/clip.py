@@ -72,10 +72,7 @@ class Clip:
         self, target: Path | str, threads: int, muted: Sequence[Span] = ()
     ) -> Iterator[VideoSink]:
         settings = self._settings
-        is_piped = target == STANDARD_STREAM
-        muxer = settings.format or ("matroska" if is_piped else muxer_for(target, self.name))
-        wishes = Wishes(settings.codec, settings.crf, settings.preset, self.live)
-        encoding = Encoding.choose(self._traits, muxer, wishes)
+        encoding = self._encoding(muxer := self._muxer(target))
         kept_tags = self._tags_to_keep(encoding)
         with (
             reserving(target, muxer, live=self.live, overwrite=settings.overwrite) as destination,
@@ -83,7 +80,7 @@ class Clip:
         ):
             tracks = self._add_tracks(destination, writer, muted)
             writer.start()
-            sink = VideoSink(destination, writer, tracks, self._reader.backlog)
+            sink = VideoSink(destination, writer, tracks, self._reader.backlog, self._reader.skim())
             yield sink
             sink.finish()
             meant = Extras.of(self._traits, kept_tags)
@@ -101,6 +98,15 @@ class Clip:
     def close(self) -> None:
         self._demuxer.close()
         self._reader.backlog.close()
+
+    def _muxer(self, target: Path | str) -> str:
+        is_piped = target == STANDARD_STREAM
+        return self._settings.format or ("matroska" if is_piped else muxer_for(target, self.name))
+
+    def _encoding(self, muxer: str) -> Encoding:
+        settings = self._settings
+        wishes = Wishes(settings.codec, settings.crf, settings.preset, self.live)
+        return Encoding.choose(self._traits, muxer, wishes)
 
     def _tags_to_keep(self, encoding: Encoding) -> dict[str, str]:
         if self._settings.keep_metadata:

@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 
 from anonymizer.core.boxes import Pixels
-from anonymizer.media.video.destination import reserving
+from anonymizer.media.video.destination import Destination, reserving
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.frame import VideoFrame
 from anonymizer.media.video.marks import Marks
@@ -34,11 +34,26 @@ class Matte:
         grey.pts, grey.duration = frame.pts, frame.duration
         self._writer.write(grey, Fraction(1))
 
+    def append(self, piece: Path) -> None:
+        self._writer.append(piece)
+
 
 @contextmanager
 def writing_matte(
     target: Path, muxer: str, source: Traits, tags: dict[str, str], *, live: bool, overwrite: bool
 ) -> Iterator[Matte]:
+    with (
+        reserving(target, muxer, live=live, overwrite=overwrite) as destination,
+        encoding_matte(VideoWriter, destination, source, tags) as matte,
+    ):
+        yield matte
+
+
+@contextmanager
+def encoding_matte(
+    kind: type[VideoWriter], destination: Destination, source: Traits, tags: dict[str, str]
+) -> Iterator[Matte]:
+    muxer, live = destination.muxer, destination.live
     # Limited range, because every editing program expands that to black and white.
     traits = replace(
         source,
@@ -57,10 +72,7 @@ def writing_matte(
         encoding = Encoding.choose(traits, muxer, Wishes("prores_aw"))  # The quicker of two.
     elif not encoding.is_for_editing:
         encoding = Encoding.choose(traits, muxer, Wishes(crf=CRISP_CRF, live=live))
-    with (
-        reserving(target, muxer, live=live, overwrite=overwrite) as destination,
-        VideoWriter(destination, traits, encoding, tags, THREADS) as writer,
-    ):
+    with kind(destination, traits, encoding, tags, THREADS) as writer:
         writer.start()
         yield Matte(writer, traits.time_base)
         writer.flush()

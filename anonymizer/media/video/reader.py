@@ -4,12 +4,11 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 import av
 from av import Packet
-from av.format import Flags
 from av.stream import Stream
 
 from anonymizer.errors import InputError
@@ -26,6 +25,7 @@ from anonymizer.media.video.timeline import Timeline
 from anonymizer.media.video.traits import Traits, stated_rate
 
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
+SEEK_MARGIN_S = 2  # Some formats seek by decoding times, and some land late.
 SAMPLED_FRAMES = 4  # For the summary alone: side data is removed from every frame.
 DOLBY_ONLY = "its colours depend on Dolby Vision, which is removed; convert it to HDR10 first"
 PRIVATE_SIDE_DATA = {
@@ -49,7 +49,8 @@ class VideoReader:
         self._integrity = Integrity(demuxer.container, self.stream, is_file=demuxer.is_file)
         self._waited_s = 0.0
         marked = self._frame_from_own_decoder()
-        self._decoded = self._decode()
+        self._packets = self._picture_packets()
+        self._decoded = self._decode(self._packets)
         if (first := next(self._decoded, None)) is None:
             raise InputError(f"{demuxer.name}: no frame of it can be decoded")
         self._rate = stated_rate(self.stream, has_timestamps=first.pts is not None)
@@ -71,7 +72,25 @@ class VideoReader:
             self._demuxer.seek(self.stream, round(time_s / self._time_base))
             self._decoder.flush_buffers()
             self._demuxer.salvage = True  # The first frames may lack those that they build on.
-            self._first, self._shown = [], self._show(self._decode())
+            self._first, self._shown = [], self._show(self._decode(self._picture_packets()))
+
+    def begin_at(self, key: int) -> None:
+        """Make `frames` begin at exactly the key frame with that timestamp."""
+        with suppress(av.FFmpegError):  # Then the packets are passed over from the start.
+            self._demuxer.seek(self.stream, key - round(SEEK_MARGIN_S / self._time_base))
+        self._decoder.flush_buffers()
+        packets = dropwhile(lambda packet: packet.pts != key, self._picture_packets())
+        # In an open group, some frames after the key show before it, and build on earlier ones.
+        whole = (packet for packet in packets if packet.pts is None or packet.pts >= key)
+        self._first, self._shown = [], self._show(self._decode(whole))
+
+    def skim(self) -> Iterator[float]:
+        """In place of `frames`: reads on without decoding, and says how far it is, in seconds."""
+        list(islice(self._decoded, SAMPLED_FRAMES - 1))
+        tick_s = float(self._time_base)
+        yield from ((packet.pts or 0) * tick_s for packet in self._packets)
+        if cause := self._integrity.check_end():
+            self._demuxer.damaged(cause)
 
     def frames(self) -> Generator[VideoFrame]:
         """Frames with rising timestamps. A live source drops those that it is too late for."""
@@ -113,9 +132,9 @@ class VideoReader:
         own = self._decoder.sample_aspect_ratio
         return exact((self.stream.sample_aspect_ratio if own == self._first_aspect else own) or 1)
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
+    def _decode(self, packets: Iterable[Packet[Any]]) -> Iterator[av.VideoFrame]:
         decoded = 0
-        for packet in chain(self._picture_packets(), [None]):
+        for packet in chain(packets, [None]):
             try:
                 frames = self._decoder.decode(packet)
             except av.FFmpegError as error:
@@ -134,10 +153,8 @@ class VideoReader:
             self._demuxer.damaged(cause)
 
     def _picture_packets(self) -> Iterator[Packet[Any]]:
-        flags = self._demuxer.container.format.flags
-        is_broadcast = bool(flags & Flags.ts_discont.value)
         waiting_since = time.monotonic()
-        for packet in Timeline(is_broadcast=is_broadcast).mend(self._checked_packets()):
+        for packet in Timeline.of(self._demuxer.container).mend(self._checked_packets()):
             if packet.stream_index == self.stream.index:
                 self._waited_s = time.monotonic() - waiting_since
                 yield packet

@@ -1,7 +1,8 @@
 """Writes a video from an allow-list: newly encoded pictures, the sound, and how to show them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Protocol
 
 from av import Packet
@@ -26,7 +27,10 @@ class Track(Protocol):
 
 
 class VideoSink:
-    """`tracks` are by the index of their stream in the input, whose packets are in `backlog`."""
+    """`tracks` are by the index of their stream in the input, whose packets are in `backlog`.
+
+    Either `write` every frame, or `append` every piece. Then `skimmed` is what fills the backlog.
+    """
 
     def __init__(
         self,
@@ -34,9 +38,11 @@ class VideoSink:
         writer: VideoWriter,
         tracks: dict[int, Track],
         backlog: Backlog,
+        skimmed: Iterator[float],
     ) -> None:
         self._destination, self._writer = destination, writer
         self._tracks, self._backlog = tracks, backlog
+        self._skimmed, self._skimmed_s = skimmed, -math.inf
         self._holds_alpha = pixels.has_alpha(writer.layout.format)
 
     def write(self, frame: VideoFrame) -> None:
@@ -45,13 +51,23 @@ class VideoSink:
         self._carry_until(frame.time_s)
         self._writer.write(frame.native, frame.form.pixel_aspect)
 
+    def append(self, piece: Path) -> None:
+        self._writer.append(piece, before_each=self._skim_until)
+
     def finish(self) -> None:
         self._writer.flush()
+        if self._skimmed_s > -math.inf:
+            self._skim_until(math.inf)
         self._carry_until(math.inf)
         with self._destination.blamed():
             for track in self._tracks.values():
                 self._writer.container.mux(track.finish(self._writer.end_s))  # type: ignore[arg-type]
         self._writer.close()
+
+    def _skim_until(self, time_s: float) -> None:
+        while self._skimmed_s < time_s:
+            self._skimmed_s = next(self._skimmed, math.inf)
+        self._carry_until(time_s)
 
     def _carry_until(self, time_s: float) -> None:
         with self._destination.blamed():

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from av import Packet
+from av.container import InputContainer
+from av.format import Flags
 
 STEP_BACK_S = 0.1  # Timestamps may jitter by less.
 LEAP_S = 60.0  # A longer pause in a broadcast format is another recording's clock.
@@ -36,6 +38,12 @@ class Timeline:
         self._now_s: float | None = None
         self._held: list[Packet[Any]] = []
         self._held_s: dict[int, tuple[float, float]] = {}  # Each track's first and last, as stated.
+        self.has_moved = False
+        """Whether any packet so far was given another time than it states."""
+
+    @classmethod
+    def of(cls, container: InputContainer) -> Self:
+        return cls(is_broadcast=bool(container.format.flags & Flags.ts_discont.value))
 
     def mend(self, packets: Iterable[Packet[Any]]) -> Iterator[Packet[Any]]:
         for packet in packets:
@@ -101,6 +109,7 @@ class Timeline:
     def _moved(self, packet: Packet[Any]) -> Packet[Any]:
         track = self._tracks[packet.stream_index]
         if ticks := round(track.offset_s / track.tick_s):
+            self.has_moved = True
             packet.pts = None if packet.pts is None else packet.pts + ticks
             packet.dts = None if packet.dts is None else packet.dts + ticks
         if (at_s := _decoding_time_s(packet, track)) is not None:

@@ -115,7 +115,7 @@ def _x26x_parameters(codec: str, marks: Marks) -> str:
     parameters = []
     if codec == "libx265":
         display, light = "master-display", "max-cll"
-        parameters.append("log-level=none")
+        parameters.append("log-level=none:info=0")  # Its note would differ from piece to piece.
     if marks.mastering:
         units = [50_000] * 8 + [10_000] * 2
         values = [round(value * unit) for value, unit in zip(marks.mastering, units, strict=True)]

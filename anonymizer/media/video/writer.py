@@ -1,14 +1,19 @@
 """Encodes pictures into a container, along with how to show them."""
 
-from contextlib import suppress
+import heapq
+from collections.abc import Callable
+from contextlib import closing, suppress
 from fractions import Fraction
-from typing import Self
+from pathlib import Path
+from typing import IO, Any, Self
 
 import av
+from av import Packet
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from anonymizer.errors import OutputError
+from anonymizer.errors import OutputError, UnsplittableError
+from anonymizer.media.video import pieces, pixels
 from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS, Destination
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.layout import Layout
@@ -40,6 +45,8 @@ class VideoWriter:
         self._is_steady = destination.muxer == "mxf" or encoding.family in STEADY_CODECS
         self._previous: av.VideoFrame | None = None
         self._count, self._is_flushed = 0, False
+        self._undecoded: list[int] = []
+        self._first_stamp: int | None = None
         is_quicktime_file = destination.muxer in QUICKTIME_MUXERS and destination.path is not None
         self._restates_marks = (
             traits.marks.is_immersive and is_quicktime_file and not destination.live
@@ -79,13 +86,27 @@ class VideoWriter:
             else:
                 self._encode(frame)
 
+    def append(self, piece: Path, before_each: Callable[[float], None] = lambda _: None) -> None:
+        """In place of `write`. `before_each` packet is told when it is due, in seconds."""
+        tick = self._traits.time_base
+        with self._destination.blamed(), closing(pieces.read_piece(piece)) as packets:
+            if bytes(next(packets)) != self._headers:
+                raise UnsplittableError(f"{self._destination.name}: its encoders differ")
+            for packet in packets:
+                packet.stream, packet.time_base = self._stream, tick
+                packet.dts = self._decoding_time(packet)
+                end_s = ((packet.pts or 0) + (packet.duration or 0)) * float(tick)
+                self.end_s = max(self.end_s, end_s)
+                before_each(packet.dts * float(tick))
+                self._mux(packet)
+
     def flush(self) -> None:
         self._is_flushed = True
         with self._destination.blamed():
             for packet in self._stream.encode():
                 if self._count <= TOO_FEW_TO_REORDER:  # x265 then gives arbitrary decoding times.
                     packet.dts = packet.pts
-                self.container.mux(packet)
+                self._mux(packet)
 
     def close(self) -> None:
         destination, marks = self._destination, self._traits.marks
@@ -109,7 +130,28 @@ class VideoWriter:
     def _encode(self, frame: av.VideoFrame) -> None:
         self.end_s = ((frame.pts or 0) + frame.duration) * float(frame.time_base or 0)
         self._count += 1
-        self.container.mux(self._stream.encode(frame))
+        for packet in self._stream.encode(frame):
+            self._mux(packet)
+
+    def _mux(self, packet: Packet[Any]) -> None:
+        self.container.mux(packet)
+
+    @property
+    def _headers(self) -> bytes:
+        return self._stream.codec_context.extradata or b""
+
+    def _decoding_time(self, packet: Packet[Any]) -> int:
+        """As one encoder gives it: after the first few, the presentation times in their order.
+
+        A piece's encoder had to guess at those of the frames before its own.
+        """
+        assert packet.pts is not None
+        assert packet.dts is not None
+        self._first_stamp = packet.pts if self._first_stamp is None else self._first_stamp
+        heapq.heappush(self._undecoded, packet.pts)
+        is_early = len(self._undecoded) > self._count and packet.dts < self._first_stamp
+        self._count += 1
+        return packet.dts if is_early else heapq.heappop(self._undecoded)
 
     def _add_picture(self, encoding: Encoding, threads: int) -> VideoStream:
         layout, traits, muxer = self.layout, self._traits, self._destination.muxer
@@ -135,3 +177,35 @@ class VideoWriter:
         if encoding.family == "hevc" and muxer in ("mp4", "mov"):
             encoder.codec_tag = "hvc1"  # QuickTime refuses the default tag.
         return stream
+
+
+class PieceWriter(VideoWriter):
+    """Encodes as for the destination's muxer, but writes the bare packets to its path."""
+
+    _piece: IO[bytes] | None = None
+
+    def __exit__(self, *_: object) -> None:
+        if self._piece:
+            with suppress(OSError):
+                self._piece.close()
+
+    def start(self) -> None:
+        encoder, destination = self._stream.codec_context, self._destination
+        has_side_data = encoder.name == "libvpx-vp9" and pixels.has_alpha(self.layout.format)
+        is_untimed = destination.muxer in UNTIMED_MUXERS
+        if encoder.name not in pieces.PIECEABLE_CODECS or has_side_data or is_untimed:
+            raise UnsplittableError(f"{destination.name}: {encoder.name} cannot be joined in it")
+        assert destination.path
+        with destination.blamed():
+            encoder.open()
+            self._piece = destination.path.open("xb")
+            pieces.write_headers(self._piece, self._headers)
+
+    def close(self) -> None:
+        assert self._piece
+        with self._destination.blamed():
+            pieces.finish(self._piece)
+
+    def _mux(self, packet: Packet[Any]) -> None:
+        assert self._piece
+        pieces.write_packet(self._piece, packet)
