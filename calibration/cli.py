@@ -4,7 +4,7 @@ import json
 import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,11 +12,17 @@ from anonymizer.cli.terminal import new_app, plain_failures, say
 from anonymizer.errors import SettingsError
 from anonymizer.settings import Rule, Settings
 
+if TYPE_CHECKING:
+    from anonymizer.core.regions import Kind
+
 app = new_app()
 app.info.help = "Fit and evaluate calibrations, and measure what localization errors cost."
 
 LAYOUTS = "A folder of FDDB, WIDER FACE or YOLO labels, a COCO .json, or a .csv of boxes."
-Detectors = Annotated[str, Option(metavar="NAME,...", help="A preset, or a list of detectors.")]
+Detectors = Annotated[
+    str, Option(metavar="NAME,...", help="A preset, or a list of detectors, for faces.")
+]
+TargetName = Annotated[str, Option(metavar="KIND", help="What is labelled: faces or plates.")]
 Fusing = Annotated[
     Rule | None,
     Option("--rule", help="How detectors are fused. [default: paper for classic, otherwise joint]"),
@@ -26,7 +32,7 @@ Images = Annotated[
     Path | None, Option(metavar="DIR", help="Where the photos are, if not by the labels.")
 ]
 Category = Annotated[
-    str | None, Option(metavar="NAME", help="The COCO or YOLO class that is faces.")
+    str | None, Option(metavar="NAME", help="The COCO or YOLO class of the target.")
 ]
 Models = Annotated[
     Path | None,
@@ -39,6 +45,7 @@ OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="For
 def fit(
     data: Annotated[list[Path], Argument(help=LAYOUTS)],
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")],
+    target: TargetName = "faces",
     detectors: Detectors = "default",
     rule: Fusing = None,
     folds: Folds = "8",
@@ -58,10 +65,13 @@ def fit(
 
         if not overwrite:
             require_absent(output)
-        photos = [p for path in data for p in read_dataset(path, _folds(folds), images, category)]
+        kind, detectors = _kind_and_detectors(target, detectors)
+        photos = [
+            p for path in data for p in read_dataset(path, _folds(folds), images, category, kind)
+        ]
         ensemble = Ensemble(detectors, models)
         calibration = fit_calibration(
-            partial(examine, photos, ensemble, cache), ensemble.detectors, rule
+            partial(examine, photos, ensemble, cache), ensemble.detectors, rule, kind
         )
         calibration.save(output)
     names = ",".join(ensemble.names)
@@ -75,6 +85,7 @@ def fit_video(
     calibration: Annotated[
         Path | None, Option(metavar="FILE", help="The one to add to. [default: the shipped one]")
     ] = None,
+    target: TargetName = "faces",
     detectors: Detectors = "default",
     images: Images = None,
     category: Category = None,
@@ -90,8 +101,11 @@ def fit_video(
 
         if not overwrite:
             require_absent(output)
-        labelled = [entry for path in data for entry in read_dataset(path, [8], images, category)]
-        settings = Settings(detectors=detectors, calibration=calibration, models=models)
+        kind, _ = _kind_and_detectors(target, detectors)
+        labelled = [one for path in data for one in read_dataset(path, [8], images, category, kind)]
+        settings = Settings(
+            targets=target, detectors=detectors, calibration=calibration, models=models
+        )
         fitted = study.fit_video(labelled, load_analyser(settings).searches[0])
         fitted.calibration.save(output)
     for name, exposure in fitted.held_out.items():
@@ -107,6 +121,7 @@ def evaluate(
         Path | None,
         Option(metavar="DATA", help="The photos to test on. [default: FDDB's test folds]"),
     ] = None,
+    target: TargetName = "faces",
     detectors: Detectors = "classic",
     rule: Fusing = None,
     folds: Folds = "8",
@@ -125,8 +140,9 @@ def evaluate(
         from calibration.fit import fit_calibration
         from calibration.plots import plot_evaluation
 
-        fitting = read_dataset(data, _folds(folds), images, category)
-        testing = read_dataset(test or data, _folds(test_folds), images, category)
+        kind, detectors = _kind_and_detectors(target, detectors)
+        fitting = read_dataset(data, _folds(folds), images, category, kind)
+        testing = read_dataset(test or data, _folds(test_folds), images, category, kind)
         if {photo.path.resolve() for photo in fitting} & {
             photo.path.resolve() for photo in testing
         }:
@@ -135,8 +151,8 @@ def evaluate(
             )
         ensemble = Ensemble(detectors, models)
         cached = partial(examine, ensemble=ensemble, cache=output / "detections")
-        calibration = fit_calibration(partial(cached, fitting), ensemble.detectors, rule)
-        results = experiment.evaluate(calibration, cached(fitting), cached(testing))
+        calibration = fit_calibration(partial(cached, fitting), ensemble.detectors, rule, kind)
+        results = experiment.evaluate(calibration, cached(fitting), cached(testing), kind)
         write_whole(output / "results.json", json.dumps(results, indent=1).encode())
         plot_evaluation(results, output)
     for group, prefix in (
@@ -148,7 +164,9 @@ def evaluate(
             print(f"{prefix + name:<26} best pixel F1 {result['best_f1']:.3f}")
     for ratio, result in results["exposure_by_cost_ratio"].items():
         exposed, masked = result["exposed"], result["masked"]
-        print(f"cost ratio {ratio:<15} {exposed:.1f}% of faces exposed, {masked:.1f}% masked")
+        print(
+            f"cost ratio {ratio:<15} {exposed:.1f}% of {results['kind']}s exposed, {masked:.1f}% masked"
+        )
     say(f"Wrote plots and results.json in {output}")
 
 
@@ -201,6 +219,16 @@ def localization(
     for name, miss in results["mean_absolute_error"].items():
         print(f"{name:<20}{miss:18.2f}")
     say(f"Wrote plots, surrogates and results.json in {output}")
+
+
+def _kind_and_detectors(target: str, detectors: str) -> tuple["Kind", str]:
+    """As in `anonymize`, a target that has detectors of its own keeps them."""
+    from anonymizer.targets.catalogue import chosen_targets
+
+    chosen, *others = chosen_targets(Settings(targets=target))
+    if others:
+        raise SettingsError(f"a calibration serves one target, not {target}; fit one for each")
+    return chosen.kind, chosen.detectors or detectors
 
 
 def _folds(text: str) -> list[int]:

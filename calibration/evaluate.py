@@ -12,6 +12,7 @@ from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.analysis.evidence.fusion import Detections, Fusion
 from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import Floats
+from anonymizer.core.regions import Kind
 from calibration.baseline import BoxMethod
 from calibration.detections import Examined
 from calibration.exposure import Exposure, covered_by, regions_of
@@ -26,7 +27,10 @@ type PixelMap = Callable[[Detections, tuple[int, int]], Floats]
 
 
 def evaluate(
-    calibration: Calibration, fitted_on: Sequence[Examined], tested_on: Sequence[Examined]
+    calibration: Calibration,
+    fitted_on: Sequence[Examined],
+    tested_on: Sequence[Examined],
+    kind: Kind = Kind.FACE,
 ) -> dict[str, Any]:
     names = list(calibration.detectors)
     paper = replace(calibration, rule="paper")
@@ -43,7 +47,7 @@ def evaluate(
                 tallies[group][name].add(pixel_map(photo.found, photo.shape), is_face)
 
     fusion = Fusion(calibration, names)
-    analysed = [(photo, regions_of(fusion, photo)) for photo in tested_on]
+    analysed = [(photo, regions_of(fusion, photo, kind)) for photo in tested_on]
     exposure = {
         str(ratio): Exposure.of(
             (photo.truth, covered_by(regions, ratio)) for photo, regions in analysed
@@ -51,6 +55,7 @@ def evaluate(
         for ratio in EXPOSURE_RATIOS
     }
     return {
+        "kind": kind.name.lower(),
         "rule": calibration.rule,
         "photos": {"calibration": len(fitted_on), "test": len(tested_on)},
         "cost_ratios": COST_RATIOS.round(3).tolist(),

@@ -10,7 +10,7 @@ from anonymizer.analysis.evidence.fusion import Fusion
 from anonymizer.core.boxes import Floats, Pixels, sizes
 from anonymizer.core.canvas import Canvas, Coding
 from anonymizer.core.masks import Masks
-from anonymizer.core.regions import Moment, Regions
+from anonymizer.core.regions import Kind, Moment, Regions
 from anonymizer.plan.decision import Decision
 from anonymizer.render.painter import Painter
 from calibration.datasets.photo import LabelledPhoto
@@ -21,10 +21,15 @@ SMALLEST_COUNTED_PX = 20
 SIZE_BANDS_PX = (10, 20, 32, 64, 128, 256)
 
 
-def regions_of(fusion: Fusion, photo: Examined) -> Regions:
+def regions_of(fusion: Fusion, photo: Examined, kind: Kind = Kind.FACE) -> Regions:
     seen, moment = fusion(photo.found), Moment(photo.shape[::-1])
     return Regions.of(
-        moment, seen.xyxy, seen.evidence, conflict=seen.conflict, takes_stakes=fusion.is_joint
+        moment,
+        seen.xyxy,
+        seen.evidence,
+        kind=kind,
+        conflict=seen.conflict,
+        takes_stakes=fusion.is_joint,
     )
 
 

@@ -12,6 +12,7 @@ from anonymizer.analysis.evidence.calibration import Calibration, Mass, ScoreTab
 from anonymizer.analysis.evidence.fusion import paint_owners
 from anonymizer.analysis.evidence.mass import no_box_mass
 from anonymizer.core.boxes import Floats
+from anonymizer.core.regions import Kind
 from anonymizer.errors import CalibrationError
 from anonymizer.settings import Rule
 from calibration.detections import Examined
@@ -27,6 +28,7 @@ def fit_calibration(
     examine: Callable[..., Sequence[Examined]],
     detectors: Sequence[Detector],
     rule: Rule | None = None,
+    kind: Kind = Kind.FACE,
 ) -> Calibration:
     """Without a `rule`, the paper's detectors get the paper's, and any others the joint one.
 
@@ -34,8 +36,8 @@ def fit_calibration(
     """
     examined = examine(closely=True)
     tables = {detector.name: _fit_detector(examined, detector) for detector in detectors}
-    faces = sum(len(photo.truth.ellipses) for photo in examined)
-    fitted_on = f"{len(examined):,} photos with {faces:,} faces"
+    labels = sum(len(photo.truth.ellipses) for photo in examined)
+    fitted_on = f"{len(examined):,} photos with {labels:,} {kind.name.lower()}s"
     calibration = Calibration(rule="paper", fitted_on=fitted_on, detectors=tables)
     if rule == "paper" or (rule is None and set(tables) <= set(PRESETS["classic"])):
         return calibration

@@ -16,8 +16,8 @@ def plot_evaluation(results: dict[str, Any], folder: Path) -> None:
     box_based = {f"box-based, λ = {overlap}": r for overlap, r in results["box_based"].items()}
     _precision_recall(folder / "versus-detectors.png", results["detectors"], fused)
     _precision_recall(folder / "versus-box-based.png", box_based, fused)
-    _reliability(folder / "reliability.png", results["detectors"], fused)
-    _exposure(folder / "exposure-by-size.png", results["exposure_by_cost_ratio"])
+    _reliability(folder / "reliability.png", results["detectors"], fused, results["kind"])
+    _exposure(folder / "exposure-by-size.png", results["exposure_by_cost_ratio"], results["kind"])
 
 
 def _precision_recall(path: Path, others: dict[str, Any], fused: dict[str, Any]) -> None:
@@ -32,23 +32,25 @@ def _precision_recall(path: Path, others: dict[str, Any], fused: dict[str, Any])
         axes.legend(frameon=False)
 
 
-def _reliability(path: Path, detectors: dict[str, Any], fused: dict[str, Any]) -> None:
+def _reliability(path: Path, detectors: dict[str, Any], fused: dict[str, Any], kind: str) -> None:
     with figure(path) as (axes,):
         axes.plot([0, 1], [0, 1], ":", color="grey")
         for name, result in {**detectors, FUSION: fused}.items():
             points, style = result["reliability"], FUSION_STYLE if name == FUSION else {}
             axes.plot(points["predicted"], points["observed"], "o-", label=literal(name), **style)
         axes.set(
-            xlabel="predicted chance of a face pixel", ylabel="observed share", title="Reliability"
+            xlabel=f"predicted chance of a {kind} pixel",
+            ylabel="observed share",
+            title="Reliability",
         )
         axes.legend(frameon=False)
 
 
-def _exposure(path: Path, by_ratio: dict[str, Any]) -> None:
+def _exposure(path: Path, by_ratio: dict[str, Any], kind: str) -> None:
     with figure(path) as (axes,):
         for ratio, result in by_ratio.items():
             bands = {band: r["exposed"] for band, r in result["by_size_px"].items() if r["faces"]}
             label = f"cost ratio {ratio}: {result['masked']:.1f}% masked"
             axes.plot(list(bands), list(bands.values()), "o-", label=label)
-        axes.set(xlabel="face size, px", ylabel="faces exposed, %", ylim=(0, None))
+        axes.set(xlabel=f"{kind} size, px", ylabel=f"{kind}s exposed, %", ylim=(0, None))
         axes.legend(frameon=False)

@@ -7,9 +7,10 @@ from anonymizer.analysis.search import Search
 from anonymizer.errors import SettingsError
 from anonymizer.settings import Settings
 from anonymizer.targets.face import FACES
+from anonymizer.targets.plate import PLATES
 from anonymizer.targets.target import Target
 
-TARGETS = {target.kind: target for target in (FACES,)}
+TARGETS = {target.kind: target for target in (FACES, PLATES)}
 
 
 def chosen_targets(settings: Settings) -> list[Target]:

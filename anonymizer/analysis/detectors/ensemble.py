@@ -12,6 +12,7 @@ from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
 from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
 from anonymizer.analysis.detectors.looks import SecondLook
+from anonymizer.analysis.detectors.plates import PlateScanner
 from anonymizer.analysis.detectors.published import CenterFace, YuNet
 from anonymizer.core.boxes import Boxes, extents, sizes
 from anonymizer.core.picture import Picture
@@ -22,6 +23,7 @@ PRESETS = {
     "default": ("fine", "coarse", "second-look"),
     "classic": ("haar", "lbp", "hog"),
     "thorough": ("fine", "coarse", "second-look", "yunet", "centerface"),
+    "plates": ("plate-scanner",),
 }
 
 
@@ -43,6 +45,7 @@ class Ensemble:
             "fine": lambda: Fine(device, fitted),
             "coarse": lambda: Coarse(device, fitted),
             "second-look": lambda: SecondLook(device, fitted),
+            "plate-scanner": lambda: PlateScanner(device, fitted),
             "haar": Haar,
             "lbp": Lbp,
             "hog": Hog,
