@@ -33,10 +33,11 @@ def fit_joint(
         basis = size_basis(sizes(candidates.xyxy), SIZES_PX)
         rows.append((fusion.joint_features(candidates).T[:, :, None] * basis[:, None])[counts])
         labels.append(is_face[counts])
-    fitted = _fit_logistic(np.concatenate(rows), np.concatenate(labels))
+    fitted, covariances = _fit_logistic(np.concatenate(rows), np.concatenate(labels))
     prior, company, *rest = fitted.round(4).tolist()
+    bonus, gain = rest[: len(names)], rest[len(names) :]
     return JointWeights(
-        names, closely, SIZES_PX, prior, company, rest[: len(names)], rest[len(names) :]
+        names, closely, SIZES_PX, prior, company, bonus, gain, covariances.round(5).tolist()
     )
 
 
@@ -56,8 +57,11 @@ def label_candidates(
     return is_face, ~on_doubtful & (is_face | ~within)
 
 
-def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> Floats:
-    """Weights `(features, sizes)`. Only the prior's may be negative, so firing never harms."""
+def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Weights `(features, sizes)`, and their covariances at each size by Laplace's method.
+
+    Only the prior's may be negative, so firing never harms.
+    """
     shape = features.shape[1:]
     design = features.reshape(len(features), -1)
     differences = np.diff(np.eye(shape[1]), axis=0)
@@ -70,4 +74,7 @@ def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> Floats:
 
     bounds = [(None if index < shape[1] else 0, None) for index in range(design.shape[1])]
     best = minimize(loss, np.zeros(design.shape[1]), jac=True, bounds=bounds, method="L-BFGS-B")
-    return np.asarray(best.x).reshape(shape)
+    chance = expit(design @ best.x)
+    information = design.T * (chance * (1 - chance)) @ design + np.kron(np.eye(shape[0]), penalty)
+    covariances = np.einsum("asbs->sab", np.linalg.inv(information).reshape(shape * 2))
+    return np.asarray(best.x).reshape(shape), covariances

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from anonymizer.analysis.detectors.ensemble import Ensemble
 from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.analysis.evidence.fusion import Detections, Fusion, Sightings
+from anonymizer.analysis.evidence.stakes import RELEASED_STAKES
 from anonymizer.analysis.tracking.rule import TemporalRule
+from anonymizer.core.boxes import Floats
 from anonymizer.core.regions import Kind, Moment, Regions
 
 
@@ -17,12 +20,12 @@ class Search:
             closely: Fusion(calibration, ensemble.names, closely=closely)
             for closely in (True, False)
         }
+        is_joint = calibration.rule == "joint"
+        self._is_released = is_joint and not calibration.joint[0].covariances
         # The paper's rule speaks of pixels, and stakes of whole faces.
-        self.takes_stakes = calibration.rule == "joint"
+        self.takes_stakes = is_joint and not self._is_released
         self.temporal_rule = calibration.temporal or (
-            TemporalRule()
-            if self.takes_stakes
-            else TemporalRule.above(self._fusions[True].background)
+            TemporalRule() if is_joint else TemporalRule.above(self._fusions[True].background)
         )
 
     def fuse(self, found: Detections, *, closely: bool) -> Sightings:
@@ -30,12 +33,12 @@ class Search:
 
     def in_still(self, seen: Sightings, moment: Moment, tracks: Iterator[int]) -> Regions:
         """The regions of a photo, where each sighting is a track and takes the next number."""
+        numbers = list(islice(tracks, len(seen)))
+        return self.regions(moment, seen.xyxy, seen.evidence, conflict=seen.conflict, track=numbers)
+
+    def regions(self, moment: Moment, xyxy: Floats, evidence: Floats, **columns: Any) -> Regions:
+        if self._is_released:
+            evidence = evidence + RELEASED_STAKES.logs(xyxy, still=moment.still)
         return Regions.of(
-            moment,
-            seen.xyxy,
-            seen.evidence,
-            kind=self.kind,
-            conflict=seen.conflict,
-            track=list(islice(tracks, len(seen))),
-            takes_stakes=self.takes_stakes,
+            moment, xyxy, evidence, kind=self.kind, takes_stakes=self.takes_stakes, **columns
         )

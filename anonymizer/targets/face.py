@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from anonymizer.analysis.evidence.stakes import Stakes
 from anonymizer.core.boxes import Floats, around, centres, extents, sizes
 from anonymizer.core.masks import Shape
 from anonymizer.core.regions import Kind, Moment
-from anonymizer.targets.target import Stakes, Target
+from anonymizer.targets.target import Target
 
 MARGIN = 1.08  # A mask's size over its face's box.
 FOREHEAD = 0.1  # Boxes stop short of the hairline, so a mask also rises by this share of the face.

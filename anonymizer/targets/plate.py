@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from anonymizer.analysis.evidence.stakes import Stakes
 from anonymizer.core.boxes import Floats, around, centres, extents, sizes
 from anonymizer.core.masks import Shape
 from anonymizer.core.regions import Kind, Moment
-from anonymizer.targets.target import Stakes, Target
+from anonymizer.targets.target import Target
 
 # What each side of a mask gains, as a share of the plate's width and height, and then in pixels.
 SURE_PADDING, DOUBTFUL_PADDING, PADDING_PX = np.array([0.07, 0.14]), np.array([0.18, 0.25]), 1.5

@@ -3,24 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from anonymizer.core.boxes import Floats, sizes
+from anonymizer.analysis.evidence.stakes import Stakes
+from anonymizer.core.boxes import Floats
 from anonymizer.core.masks import Shape
 from anonymizer.core.regions import Kind, Moment
-
-
-@dataclass(frozen=True)
-class Stakes:
-    """What the cost ratio is multiplied by, at each of `sizes_px`."""
-
-    sizes_px: Sequence[float]
-    in_photos: Sequence[float]
-    in_video: Sequence[float]
-
-    def logs(self, xyxy: Floats, *, still: bool) -> Floats:
-        stakes = self.in_photos if still else self.in_video
-        return np.interp(np.log(sizes(xyxy)), np.log(self.sizes_px), np.log(stakes))
 
 
 @dataclass(frozen=True)

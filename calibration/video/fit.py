@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from anonymizer.analysis.evidence.stakes import Stakes
 from anonymizer.analysis.tracking.pooling import pool, pool_lift
 from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.analysis.tracking.window import Window
 from anonymizer.core.boxes import Flags, Floats
 from anonymizer.errors import CalibrationError
 from anonymizer.settings import DEFAULT_COST_RATIO
-from anonymizer.targets.target import Stakes
 from calibration.joint import label_candidates
 from calibration.video.examples import Example
 

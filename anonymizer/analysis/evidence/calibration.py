@@ -43,8 +43,8 @@ class JointWeights(Struct, frozen=True):
 
     A detector that fires adds `bonus`, plus `gain` times its evidence above its table's lowest,
     to `prior`. One that is silent adds nothing, so it cannot veto another. `company`
-    weighs the likely faces of the same size nearby. Pictures that are examined `closely` have
-    weights of their own.
+    weighs the likely faces of the same size nearby. `covariances` say, for each size, how unsure
+    the fit was of all these. Pictures that are examined `closely` have weights of their own.
     """
 
     detectors: list[str]
@@ -54,6 +54,7 @@ class JointWeights(Struct, frozen=True):
     company: list[Weight]
     bonus: list[list[Weight]]
     gain: list[list[Weight]]
+    covariances: list[list[list[Annotated[float, Meta(ge=-1e6, le=1e6)]]]] = []
 
     def __post_init__(self) -> None:
         rows = [self.prior, self.company, *self.bonus, *self.gain]
@@ -63,6 +64,8 @@ class JointWeights(Struct, frozen=True):
             or (np.diff(self.sizes_px) <= 0).any()
         ):
             raise ValueError("joint weights need rising sizes, and a value per detector and size")
+        if self.covariances and np.shape(self.covariances) != (len(self.prior), *[len(rows)] * 2):
+            raise ValueError("joint weights need a square of covariances for each size")
 
 
 class Calibration(Struct, frozen=True, kw_only=True):

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from anonymizer.analysis.evidence.calibration import Calibration, ScoreTable, size_basis
+from anonymizer.analysis.evidence.calibration import Calibration, ScoreTable
+from anonymizer.analysis.evidence.joint import JointRule, joint_features
 from anonymizer.analysis.evidence.mass import evidence_of
 from anonymizer.core.boxes import (
     Boxes,
@@ -25,7 +26,6 @@ Detections = Mapping[str, Boxes]
 SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
 LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
-LIKELY, MOST_COMPANIONS = 0.1, 300
 MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 0.0, 4.5
 PART_REACH = 1.08  # Of the whole face's ellipse, which every mask takes in.
 
@@ -84,10 +84,11 @@ class Fusion:
         *,
         closely: bool = True,
     ) -> None:
-        self._joint = (
+        weights = (
             calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
         )
-        order = self._joint.detectors if self._joint else names
+        self._joint = JointRule(weights) if weights else None
+        order = weights.detectors if weights else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
         self._lowest = np.array([[source.lowest] for source in self.sources.values()])
@@ -121,19 +122,13 @@ class Fusion:
         return Candidates(outlines, testimony)
 
     def joint_features(self, candidates: Candidates) -> Floats:
-        """What the joint weights multiply: 1, the company, who fired, and how strongly."""
-        above = candidates.testimony - self._lowest
-        constant, fired = np.ones(above.shape[1]), ~np.isnan(above)
-        return np.vstack([constant, _company(candidates), fired, np.nan_to_num(above)])
+        return joint_features(candidates.xyxy, candidates.testimony, self._lowest)
 
     def log_odds(self, candidates: Candidates) -> Floats:
         if not self._joint:
             silent = np.isnan(candidates.testimony)
             return np.asarray(np.where(silent, self._silence, candidates.testimony).sum(axis=0))
-        joint = self._joint
-        weights = np.array([joint.prior, joint.company, *joint.bonus, *joint.gain])
-        at_size = weights @ size_basis(sizes(candidates.xyxy), joint.sizes_px).T
-        return np.asarray((at_size * self.joint_features(candidates)).sum(axis=0))
+        return self._joint.evidence(candidates.xyxy, self.joint_features(candidates))
 
     def __call__(self, found: Detections) -> Sightings:
         candidates = self.candidates(found, by_size=self.is_joint)
@@ -141,16 +136,6 @@ class Fusion:
             candidates.xyxy, self.log_odds(candidates), _conflict(candidates.testimony)
         )
         return seen.without_parts() if self.is_joint else seen
-
-
-def _company(candidates: Candidates) -> Floats:
-    """The log count of likely faces of like size at like height: people stand and sit in rows."""
-    chance = np.nan_to_num(1 / (1 + np.exp(-candidates.testimony))).mean(axis=0) ** 2
-    others = np.argsort(-chance)[: min(np.count_nonzero(chance > LIKELY), MOST_COMPANIONS)]
-    size, (x, y) = sizes(candidates.xyxy)[:, None], centres(candidates.xyxy).T[..., None]
-    across, down = np.abs(x - x[others].T) / size, np.abs(y - y[others].T) / size
-    likeness = np.exp(-3 * np.log(size / size[others].T) ** 2 - down / 1.5)
-    return np.log1p((likeness * (np.maximum(across, down) > 0.7)) @ chance[others])
 
 
 def _conflict(testimony: Floats) -> Floats:

@@ -50,13 +50,11 @@ class Tracker:
 
     def _regions(self, search: Search, window: Window, moment: Moment) -> Regions:
         pooled = pool(window, search.temporal_rule, moment.size)
-        return Regions.of(
+        return search.regions(
             moment,
             pooled.xyxy,
             pooled.evidence,
-            kind=search.kind,
             conflict=pooled.conflict,
             seen=pooled.seen,
             track=self._names[search].of(pooled.serial, pooled.crossing, pooled.seen, moment),
-            takes_stakes=search.takes_stakes,
         )
