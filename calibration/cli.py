@@ -36,7 +36,7 @@ Category = Annotated[
 ]
 Models = Annotated[
     Path | None,
-    Option(metavar="DIR", envvar="ANONYMIZER_MODELS", help="Holds YuNet and CenterFace."),
+    Option(metavar="DIR", envvar="ANONYMIZER_MODELS", help="Holds the published networks."),
 ]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="For plots and JSON.")]
 

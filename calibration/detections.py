@@ -36,25 +36,22 @@ def examine(
         entries = _entries(cache, data, ensemble, closely=closely) if cache else {}
         tables = {name: np.load(path) for name, path in entries.items() if path.exists()}
         found = {name: Boxes.of(table[:, :4], table[:, 4]) for name, table in tables.items()}
-        if len(found) < len(ensemble.names):
-            found = ensemble.detect(picture, found)
+        found = ensemble.as_it_lies(picture, found)
         for name in entries.keys() - tables.keys():
             with writing(entries[name]) as partial, partial.open("wb") as file:
                 np.save(file, np.column_stack([found[name].xyxy, found[name].scores]))
-        return Examined(
-            photo, (picture.height, picture.width), {n: found[n] for n in ensemble.names}
-        )
+        found = ensemble.with_upright(picture, {name: found[name] for name in ensemble.names})
+        return Examined(photo, (picture.height, picture.width), found)
 
     results = map_in_order(one, loadable(photos), usable_cores())
     return list(tqdm(results, "detecting", len(photos), leave=False, disable=None, unit=" photos"))
 
 
 def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, closely: bool) -> dict[str, Path]:
-    """Each detector's file. That of one which follows others depends on their settings too."""
-    settings = {detector.name: dict(detector.settings) for detector in ensemble.detectors}
-    content, paths = digest(photo), {}
+    """Each detector's file. That of one which follows others depends on their files too."""
+    content, keys = digest(photo), dict[str, str]()
     for detector in ensemble.detectors:
-        inputs = {name: settings.get(name) for name in (detector.name, *detector.follows)}
-        key = json.dumps([content, closely, inputs], sort_keys=True)
-        paths[detector.name] = cache / f"{digest(key.encode())[:32]}.npy"
-    return paths
+        followed = [keys.get(name) for name in detector.follows]
+        inputs = [content, closely, detector.name, dict(detector.settings), followed]
+        keys[detector.name] = digest(json.dumps(inputs, sort_keys=True).encode())[:32]
+    return {name: cache / f"{key}.npy" for name, key in keys.items()}

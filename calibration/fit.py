@@ -21,7 +21,7 @@ from calibration.logistic import calibrate
 
 SAMPLES_PER_BOX = 10  # The paper's.
 TABLE_ROWS, SCORE_LEVELS = 48, 400
-MOST_FOR_SUBSETS = 5
+MOST_FOR_SUBSETS = 7
 
 
 def fit_calibration(

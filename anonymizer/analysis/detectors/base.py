@@ -39,6 +39,10 @@ class Detector(ABC):
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         """Return candidates, weak ones too. `earlier` has those of the detectors listed before."""
 
+    def quarter_turns(self, picture: Picture, found: Boxes) -> int:
+        """By how many, anticlockwise, the scene seems turned, given this detector's own boxes."""
+        return 0
+
 
 class PlugIn(Detector):
     """Another author's detector, with the defaults for the members that it leaves out."""

@@ -1,8 +1,10 @@
 """Turns a user's choice of detectors into a set that runs together."""
 
+import logging
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from graphlib import TopologicalSorter
 from pathlib import Path
 from threading import Lock
 
@@ -11,20 +13,25 @@ import numpy as np
 from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
 from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
-from anonymizer.analysis.detectors.looks import SecondLook
+from anonymizer.analysis.detectors.dinov2 import DINOV2, DinoV2
+from anonymizer.analysis.detectors.looks import SecondLook, WideLook
 from anonymizer.analysis.detectors.plates import PlateScanner
 from anonymizer.analysis.detectors.published import CenterFace, YuNet
+from anonymizer.analysis.detectors.turning import laid_back, stood_up
 from anonymizer.core.boxes import Boxes, extents, sizes
 from anonymizer.core.picture import Picture
 from anonymizer.errors import DetectorError
 
 MOST_BOX_SIDES = 3  # Of a larger face, too little is in the picture to be one.
 PRESETS = {
-    "default": ("fine", "coarse", "second-look"),
+    "default": ("fine", "coarse", "second-look", "wide-look"),
     "classic": ("haar", "lbp", "hog"),
-    "thorough": ("fine", "coarse", "second-look", "yunet", "centerface"),
+    "thorough": ("fine", "coarse", "second-look", "wide-look", "yunet", "centerface", "dinov2"),
     "plates": ("plate-scanner",),
 }
+NEWER = ("wide-look", "dinov2")  # Than some calibrations and folders of models that users keep.
+
+logger = logging.getLogger(__name__)
 
 
 class Ensemble:
@@ -45,12 +52,14 @@ class Ensemble:
             "fine": lambda: Fine(device, fitted),
             "coarse": lambda: Coarse(device, fitted),
             "second-look": lambda: SecondLook(device, fitted),
+            "wide-look": lambda: WideLook(device, fitted),
             "plate-scanner": lambda: PlateScanner(device, fitted),
             "haar": Haar,
             "lbp": Lbp,
             "hog": Hog,
             "yunet": lambda: YuNet(models),
             "centerface": lambda: CenterFace(models),
+            "dinov2": lambda: DinoV2(models),
         }
         by_name: dict[str, Detector] = {}
         for item in choice.split(",") if isinstance(choice, str) else choice:
@@ -59,14 +68,14 @@ class Ensemble:
                 by_name[plug_in.name] = plug_in
                 continue
             wanted = item.strip().lower()
-            for name in PRESETS.get(wanted, (wanted,)):
+            for name in _members(wanted, fitted, models):
                 if name not in built_in:
                     known = ", ".join([*PRESETS, *built_in])
                     raise DetectorError(f"no detector is called {item!r}; choose from {known}")
                 by_name[name] = by_name.get(name) or built_in[name]()
         if not by_name:
             raise DetectorError("no detector was chosen")
-        self.detectors = sorted(by_name.values(), key=lambda detector: bool(detector.follows))
+        self.detectors = _in_order(by_name)
         self.names = [detector.name for detector in self.detectors]
         for detector in self.detectors:
             if detector.follows and not set(detector.follows) & set(self.names):
@@ -82,7 +91,21 @@ class Ensemble:
 
     def detect(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
         """Each detector's boxes, unless `known` already. Safe to call from several threads."""
+        return self.with_upright(picture, self.as_it_lies(picture, known))
+
+    def as_it_lies(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
         return self._run(picture, known, self.names)
+
+    def with_upright(self, picture: Picture, found: Mapping[str, Boxes]) -> dict[str, Boxes]:
+        """`found`, and if the scene seems turned, all that is found once it is stood up."""
+        turns = max(one.quarter_turns(picture, found[one.name]) for one in self.detectors)
+        if not turns:
+            return dict(found)
+        upright = stood_up(picture, turns)
+        return {
+            name: Boxes.join([found[name], laid_back(boxes, upright, turns)])
+            for name, boxes in self.as_it_lies(upright).items()
+        }
 
     def lead(self, picture: Picture) -> dict[str, Boxes]:
         """The boxes of the detectors that follow no other, and so take frames in any order."""
@@ -103,6 +126,30 @@ class Ensemble:
             usable &= sizes(result.xyxy) <= MOST_BOX_SIDES * max(picture.width, picture.height)
             found[detector.name] = result[usable]
         return found
+
+
+def _in_order(by_name: Mapping[str, Detector]) -> list[Detector]:
+    """Each after those that it follows."""
+    graph = {name: [n for n in one.follows if n in by_name] for name, one in by_name.items()}
+    leaders_first = sorted(graph, key=lambda name: bool(graph[name]))
+    sorter = TopologicalSorter[str](dict.fromkeys(leaders_first, ()))
+    for name in leaders_first:
+        sorter.add(name, *graph[name])
+    return [by_name[name] for name in sorter.static_order()]
+
+
+def _members(name: str, fitted: Mapping[str, Signature], models: Path | None) -> Sequence[str]:
+    """A preset's detectors, less those that the user's calibration or folder of models predates."""
+    if name not in PRESETS:
+        return [name]
+    remedies = {}
+    if models and not (models / DINOV2.filename).exists():
+        remedies[DinoV2.name] = f"save {DINOV2.url} in {models}"
+    if SecondLook.name in fitted:
+        remedies |= {newer: "fit the calibration again" for newer in NEWER if newer not in fitted}
+    for member in filter(remedies.get, PRESETS[name]):
+        logger.warning("Running without %s; %s to gain", member, remedies[member])
+    return [member for member in PRESETS[name] if member not in remedies]
 
 
 def _plug_in(reference: str) -> Detector:

@@ -14,6 +14,9 @@ from anonymizer.core.boxes import Boxes, Floats, centres, sizes
 from anonymizer.core.picture import Picture
 
 CROPS_AT_ONCE = 64
+# Which way up a scene is, is voted on by its likeliest faces, each with its chance of being one.
+MOST_VOTERS, LEAST_VOTER_LOGIT, LEAST_VOTES = 5, -2.0, 0.3
+WAY_UP_LIFE_S = 0.4
 
 
 class Look(Bundled):
@@ -78,3 +81,17 @@ class WideLook(Look):
     name, floor = "wide-look", -7.0
     follows = (SecondLook.name,)
     reaches, least_proposed = (1, 2), -3.5
+
+    def quarter_turns(self, picture: Picture, found: Boxes) -> int:
+        """The likeliest faces vote. In a stream, their answer stands for a while."""
+        turns, expiry_s = picture.memory.get("way up", (0, -np.inf))
+        voters = found[found.scores > LEAST_VOTER_LOGIT][:MOST_VOTERS]
+        if picture.time_s < expiry_s:
+            return int(turns)
+        if not len(voters):
+            return 0
+        odds = np.exp(self._answers(picture, voters.xyxy)[:, 5:])
+        votes = 1 / (1 + np.exp(-voters.scores)) @ (odds / odds.sum(axis=1, keepdims=True))
+        turns = int(votes.argmax()) if votes.max() > LEAST_VOTES else 0
+        picture.memory["way up"] = turns, picture.time_s + WAY_UP_LIFE_S
+        return turns
