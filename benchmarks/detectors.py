@@ -18,6 +18,7 @@ from anonymizer.analysis.evidence.fusion import (
     Fusion,
 )
 from anonymizer.analysis.evidence.mass import evidence_of
+from anonymizer.analysis.search import Search
 from anonymizer.core.boxes import Boxes, Floats, centres, sizes
 from anonymizer.core.picture import Picture
 from anonymizer.core.regions import Moment, Regions
@@ -35,7 +36,7 @@ from calibration.fit import fit_calibration
 
 app = typer.Typer()
 
-ABLATIONS = ("default", "fine,coarse", "coarse,second-look", "fine,second-look")
+ABLATIONS = ("default", "fine,coarse", "coarse,second-look", "fine,coarse,second-look")
 ATTRIBUTES = {
     "blur": (4, ("clear", "some", "heavy")),
     "lighting": (6, ("normal", "extreme")),
@@ -90,8 +91,8 @@ def ablation(wider: Path, area: float = 11.2) -> None:
         ensemble = Ensemble(choice)
         examined = examine(photos, ensemble, None, closely=False)
         calibration = fit_calibration(lambda closely, same=examined: same, ensemble.detectors)
-        fusion = Fusion(calibration, ensemble.names, closely=False)
-        print(choice, exposed_at_area(examined, [regions_of(fusion, p) for p in examined], area))
+        search = Search(FACES.kind, ensemble, calibration)
+        print(choice, exposed_at_area(examined, [regions_of(search, p) for p in examined], area))
 
 
 @app.command()
@@ -128,10 +129,9 @@ def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
 @app.command()
 def card(wider: Path, cache: Path | None = None) -> None:
     """Exposure by size and by WIDER FACE's attributes, and how much of it the doubts point at."""
-    ensemble = Ensemble("default")
-    examined = examine(read_dataset(wider, []), ensemble, cache)
-    fusion = Fusion(calibration_for(ensemble.detectors, None, FACES.calibrations), ensemble.names)
-    seen = [regions_of(fusion, photo) for photo in examined]
+    (search,) = load_analyser(Settings()).searches
+    examined = examine(read_dataset(wider, []), search.ensemble, cache)
+    seen = [regions_of(search, photo) for photo in examined]
     result = exposure(examined, seen, DEFAULT_COST_RATIO)
     print(result.summary())
 

@@ -1,8 +1,8 @@
 """The `anonymize-lab` command."""
 
+import functools
 import json
 import re
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,7 +61,9 @@ def fit(
         from anonymizer.core.atomic import require_absent
         from calibration.datasets import read_dataset
         from calibration.detections import examine
+        from calibration.exposure import in_words
         from calibration.fit import fit_calibration
+        from calibration.held_out import compare
 
         if not overwrite:
             require_absent(output)
@@ -70,10 +72,12 @@ def fit(
             p for path in data for p in read_dataset(path, _folds(folds), images, category, kind)
         ]
         ensemble = Ensemble(detectors, models)
-        calibration = fit_calibration(
-            partial(examine, photos, ensemble, cache), ensemble.detectors, rule, kind
-        )
+        examined = functools.cache(functools.partial(examine, photos, ensemble, cache))
+        calibration = fit_calibration(examined, ensemble.detectors, rule, kind)
         calibration.save(output)
+        compared = compare(examined(closely=True), ensemble, calibration.rule, kind)
+    for name, exposure in compared.items():
+        print(f"{name:<20}{in_words(exposure.summary())}")
     names = ",".join(ensemble.names)
     say(f"Wrote {output}: {names} on {calibration.fitted_on}, {calibration.rule} rule")
 
@@ -97,6 +101,7 @@ def fit_video(
         from anonymizer.core.atomic import require_absent
         from anonymizer.targets.catalogue import load_analyser
         from calibration.datasets import read_dataset
+        from calibration.exposure import in_words
         from calibration.video import study
 
         if not overwrite:
@@ -109,7 +114,7 @@ def fit_video(
         fitted = study.fit_video(labelled, load_analyser(settings).searches[0])
         fitted.calibration.save(output)
     for name, exposure in fitted.held_out.items():
-        print(f"held out, {name} rule: {exposure.summary()}")
+        print(f"{name + ', held out':<20}{in_words(exposure.summary())}")
     say(f"Wrote {output}")
 
 
@@ -121,8 +126,14 @@ def evaluate(
         Path | None,
         Option(metavar="DATA", help="The photos to test on. [default: FDDB's test folds]"),
     ] = None,
+    calibration: Annotated[
+        Path | None, Option(metavar="FILE", help="Test this one on DATA, and fit none.")
+    ] = None,
     target: TargetName = "faces",
-    detectors: Detectors = "classic",
+    detectors: Annotated[
+        str | None,
+        Option(metavar="NAME,...", help="For faces. [default: the calibration's, or classic]"),
+    ] = None,
     rule: Fusing = None,
     folds: Folds = "8",
     test_folds: Annotated[str, Option(metavar="N,N-N", help="The FDDB folds to test on.")] = "9-10",
@@ -133,26 +144,35 @@ def evaluate(
     """Repeat the paper's experiment: each detector, box-based fusion and pixel-based fusion."""
     with plain_failures():
         from anonymizer.analysis.detectors.ensemble import Ensemble
+        from anonymizer.analysis.evidence.calibration import Calibration, calibration_for
+        from anonymizer.analysis.search import Search
         from anonymizer.core.atomic import write_whole
         from calibration import evaluate as experiment
         from calibration.datasets import read_dataset
         from calibration.detections import examine
+        from calibration.exposure import in_words
         from calibration.fit import fit_calibration
         from calibration.plots import plot_evaluation
 
-        kind, detectors = _kind_and_detectors(target, detectors)
-        fitting = read_dataset(data, _folds(folds), images, category, kind)
+        if calibration and rule:
+            raise SettingsError(f"{calibration}: it has its own rule; leave out --rule")
+        tables = Calibration.load(calibration).detectors if calibration else {}
+        kind, detectors = _kind_and_detectors(target, detectors or ",".join(tables) or "classic")
+        fitting = [] if calibration else read_dataset(data, _folds(folds), images, category, kind)
         testing = read_dataset(test or data, _folds(test_folds), images, category, kind)
-        if {photo.path.resolve() for photo in fitting} & {
-            photo.path.resolve() for photo in testing
-        }:
+        if {one.path.resolve() for one in fitting} & {one.path.resolve() for one in testing}:
             raise SettingsError(
                 f"{data}: it would be tested on its own photos; name others with --test"
             )
-        ensemble = Ensemble(detectors, models)
-        cached = partial(examine, ensemble=ensemble, cache=output / "detections")
-        calibration = fit_calibration(partial(cached, fitting), ensemble.detectors, rule, kind)
-        results = experiment.evaluate(calibration, cached(fitting), cached(testing), kind)
+        ensemble = Ensemble(detectors, models, fitted={n: t.settings for n, t in tables.items()})
+        cached = functools.partial(examine, ensemble=ensemble, cache=output / "detections")
+        tested = (
+            calibration_for(ensemble.detectors, calibration, ())
+            if calibration
+            else fit_calibration(functools.partial(cached, fitting), ensemble.detectors, rule, kind)
+        )
+        search = Search(kind, ensemble, tested)
+        results = experiment.evaluate(search, cached(fitting), cached(testing))
         write_whole(output / "results.json", json.dumps(results, indent=1).encode())
         plot_evaluation(results, output)
     for group, prefix in (
@@ -163,10 +183,7 @@ def evaluate(
         for name, result in results[group].items():
             print(f"{prefix + name:<26} best pixel F1 {result['best_f1']:.3f}")
     for ratio, result in results["exposure_by_cost_ratio"].items():
-        exposed, masked = result["exposed"], result["masked"]
-        print(
-            f"cost ratio {ratio:<15} {exposed:.1f}% of {results['kind']}s exposed, {masked:.1f}% masked"
-        )
+        print(f"cost ratio {ratio:<15} {in_words(result)}")
     say(f"Wrote plots and results.json in {output}")
 
 
@@ -221,7 +238,7 @@ def localization(
     say(f"Wrote plots, surrogates and results.json in {output}")
 
 
-def _kind_and_detectors(target: str, detectors: str) -> tuple["Kind", str]:
+def _kind_and_detectors(target: str, detectors: str) -> tuple[Kind, str]:
     """As in `anonymize`, a target that has detectors of its own keeps them."""
     from anonymizer.targets.catalogue import chosen_targets
 

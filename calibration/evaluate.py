@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from scipy.special import expit
 from tqdm import tqdm
 
-from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.analysis.evidence.fusion import Detections, Fusion
 from anonymizer.analysis.evidence.mass import should_cover
+from anonymizer.analysis.search import Search
 from anonymizer.core.boxes import Floats
-from anonymizer.core.regions import Kind
 from calibration.baseline import BoxMethod
 from calibration.detections import Examined
 from calibration.exposure import Exposure, covered_by, regions_of
@@ -27,16 +26,14 @@ type PixelMap = Callable[[Detections, tuple[int, int]], Floats]
 
 
 def evaluate(
-    calibration: Calibration,
-    fitted_on: Sequence[Examined],
-    tested_on: Sequence[Examined],
-    kind: Kind = Kind.FACE,
+    search: Search, fitted_on: Sequence[Examined], tested_on: Sequence[Examined]
 ) -> dict[str, Any]:
-    names = list(calibration.detectors)
+    """The box-based method is left out if there are no photos to fit it on."""
+    calibration, names = search.calibration, search.ensemble.names
     paper = replace(calibration, rule="paper")
     groups: dict[str, dict[str, PixelMap]] = {
         "detectors": {name: Fusion(paper, [name]).pixel_map for name in names},
-        "box_based": {f"{o:g}": BoxMethod(fitted_on, o).pixel_map for o in OVERLAPS},
+        "box_based": {f"{o:g}": BoxMethod(fitted_on, o).pixel_map for o in OVERLAPS if fitted_on},
         "pixel_based": {FUSION: Fusion(paper, names).pixel_map},
     }
     tallies = {group: {name: PixelTally() for name in methods} for group, methods in groups.items()}
@@ -46,16 +43,15 @@ def evaluate(
             for name, pixel_map in methods.items():
                 tallies[group][name].add(pixel_map(photo.found, photo.shape), is_face)
 
-    fusion = Fusion(calibration, names)
-    analysed = [(photo, regions_of(fusion, photo, kind)) for photo in tested_on]
+    analysed = [(photo, regions_of(search, photo)) for photo in tested_on]
     exposure = {
         str(ratio): Exposure.of(
-            (photo.truth, covered_by(regions, ratio)) for photo, regions in analysed
+            ((photo.truth, covered_by(regions, ratio)) for photo, regions in analysed), search.kind
         ).summary()
         for ratio in EXPOSURE_RATIOS
     }
     return {
-        "kind": kind.name.lower(),
+        "kind": search.kind.name.lower(),
         "rule": calibration.rule,
         "photos": {"calibration": len(fitted_on), "test": len(tested_on)},
         "cost_ratios": COST_RATIOS.round(3).tolist(),

@@ -15,7 +15,8 @@ def plot_evaluation(results: dict[str, Any], folder: Path) -> None:
     fused = results["pixel_based"][FUSION]
     box_based = {f"box-based, λ = {overlap}": r for overlap, r in results["box_based"].items()}
     _precision_recall(folder / "versus-detectors.png", results["detectors"], fused)
-    _precision_recall(folder / "versus-box-based.png", box_based, fused)
+    if box_based:
+        _precision_recall(folder / "versus-box-based.png", box_based, fused)
     _reliability(folder / "reliability.png", results["detectors"], fused, results["kind"])
     _exposure(folder / "exposure-by-size.png", results["exposure_by_cost_ratio"], results["kind"])
 
@@ -49,7 +50,8 @@ def _reliability(path: Path, detectors: dict[str, Any], fused: dict[str, Any], k
 def _exposure(path: Path, by_ratio: dict[str, Any], kind: str) -> None:
     with figure(path) as (axes,):
         for ratio, result in by_ratio.items():
-            bands = {band: r["exposed"] for band, r in result["by_size_px"].items() if r["faces"]}
+            by_size = result["by_size_px"].items()
+            bands = {band: counts["exposed"] for band, counts in by_size if counts[f"{kind}s"]}
             label = f"cost ratio {ratio}: {result['masked']:.1f}% masked"
             axes.plot(list(bands), list(bands.values()), "o-", label=label)
         axes.set(xlabel=f"{kind} size, px", ylabel=f"{kind}s exposed, %", ylim=(0, None))

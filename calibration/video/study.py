@@ -52,4 +52,5 @@ def _exposure(examples: Sequence[Example], rule: TemporalRule, kind: Kind) -> Ex
         pooled = pool(example.window, rule, example.moment.size)
         return Regions.of(example.moment, pooled.xyxy, pooled.evidence, kind=kind)
 
-    return Exposure.of((e.truth, covered_by(regions(e), DEFAULT_COST_RATIO)) for e in examples)
+    pictures = ((e.truth, covered_by(regions(e), DEFAULT_COST_RATIO)) for e in examples)
+    return Exposure.of(pictures, kind)

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from anonymizer import Boxes, anonymize_frames
-from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.detectors.classic import Hog
 from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.analysis.evidence.mass import no_box_mass
 from calibration.baseline import BoxMethod
@@ -42,7 +43,9 @@ def test_a_fitted_calibration_drives_the_anonymizer(tmp_path, detectors, rule):
         "--detectors",
         detectors,
     ]
-    assert CliRunner().invoke(app, arguments).exit_code == 0
+    report = CliRunner().invoke(app, arguments).stdout
+    assert re.search(r"held out +0.0% exposed, .* masked, .* strays", report)
+    assert ("shipped" in report) == (detectors == "classic")
     assert Calibration.load(path).rule == rule
     rgb = scenes.picture((120, 80), side=120)
     (result,) = anonymize_frames([rgb], None, detectors=detectors, calibration=path)
@@ -82,12 +85,25 @@ def test_evaluate_writes_its_results_and_reuses_its_detections(tmp_path, monkeyp
     arguments = ["evaluate", fitting, "-o", str(out)]
     assert "its own photos" in CliRunner().invoke(app, arguments).stderr
     first = CliRunner().invoke(app, [*arguments, "--test", testing])
-    monkeypatch.delattr(Ensemble, "detect")
+    monkeypatch.delattr(Hog, "detect")
     assert CliRunner().invoke(app, [*arguments, "--test", testing]).stdout == first.stdout
     results = json.loads((out / "results.json").read_text())
     assert results["pixel_based"]["pixel-based fusion"]["best_f1"] > 0.7
     assert results["exposure_by_cost_ratio"]["1000"]["exposed"] == 0
     assert len(list(out.glob("*.png"))) == 4
+
+
+def test_evaluate_tests_a_given_calibration_with_its_own_detectors(tmp_path):
+    released = Path(__file__).parents[1] / "released" / "calibration-1.json"
+    arguments = [labelled(tmp_path / "a", 3), "-o", str(tmp_path), "--calibration", str(released)]
+    assert (
+        "its own rule" in CliRunner().invoke(app, ["evaluate", *arguments, "--rule=paper"]).stderr
+    )
+    assert CliRunner().invoke(app, ["evaluate", *arguments]).exit_code == 0
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["detectors"].keys() == Calibration.load(released).detectors.keys()
+    assert results["photos"] == {"calibration": 0, "test": 3}
+    assert results["exposure_by_cost_ratio"]["3"]["exposed"] == 0
 
 
 def test_precision_and_recall_follow_the_cost_ratio():
