@@ -52,6 +52,7 @@ def _entries(cache: Path, photo: bytes, ensemble: Ensemble, *, closely: bool) ->
     content, keys = digest(photo), dict[str, str]()
     for detector in ensemble.detectors:
         followed = [keys.get(name) for name in detector.follows]
-        inputs = [content, closely, detector.name, dict(detector.settings), followed]
+        manner = closely or not detector.heeds_closely
+        inputs = [content, manner, detector.name, dict(detector.settings), followed]
         keys[detector.name] = digest(json.dumps(inputs, sort_keys=True).encode())[:32]
     return {name: cache / f"{key}.npy" for name, key in keys.items()}

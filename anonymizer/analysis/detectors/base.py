@@ -31,6 +31,8 @@ class Detector(ABC):
 
     Such a detector sees a stream's frames in order; any other may see them in any order.
     """
+    heeds_closely: bool = True
+    """False if `Picture.closely` changes none of its boxes, so that a fit need run it only once."""
     rest_s: float = 0
     """Lets frames that show nothing new go unexamined for so long, if all detectors allow it."""
     device: str = "cpu"

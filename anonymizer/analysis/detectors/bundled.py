@@ -70,6 +70,7 @@ class Fine(_Scanner):
     """A thin network at full resolution, for small faces."""
 
     name, floor = "fine", -1.2
+    heeds_closely = False
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
         return self.scan(picture).strongest(OVERLAP)

@@ -33,6 +33,7 @@ OVERLAP = 0.35
 
 class YuNet(Detector):
     name = "yunet"
+    heeds_closely = False
     FLOOR = 0.15
 
     def __init__(self, folder: Path | None = None) -> None:
@@ -53,6 +54,7 @@ class YuNet(Detector):
 
 class CenterFace(Detector):
     name = "centerface"
+    heeds_closely = False
     FLOOR, STRIDE = 0.05, 4
 
     def __init__(self, folder: Path | None = None) -> None:
