@@ -94,6 +94,11 @@ class Regions(Columns):
         )
 
     @property
+    def is_likely(self) -> Flags:
+        """To miss little, much is covered that is probably nothing. The rest count as found."""
+        return (self.evidence >= 0) | ~self.takes_stakes
+
+    @property
     def chance(self) -> Floats:
         """That each region is what its kind says."""
         return np.asarray(0.5 + 0.5 * np.tanh(self.evidence / 2))

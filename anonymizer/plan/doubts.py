@@ -1,4 +1,4 @@
-"""Finds the moments at which a face is most likely to have been left exposed."""
+"""Finds the moments at which a face or plate is most likely to have been left exposed."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from anonymizer.analysis.evidence.mass import should_cover
 from anonymizer.core.boxes import (
@@ -22,12 +23,12 @@ from anonymizer.core.boxes import (
     sizes,
 )
 from anonymizer.core.columns import Columns, Integers
-from anonymizer.core.regions import Moment
+from anonymizer.core.regions import Kind, Moment
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import Dismissal, Edits, of_kind, tracks_judged, visible_persons
 from anonymizer.plan.spans import peaks_of, starts_of
 
-type Kind = Literal["near miss", "conflict", "bridged gap", "lost track"]
+type Reason = Literal["near miss", "conflict", "bridged gap", "lost track"]
 type Outcome = Literal["open", "covered", "dismissed"]
 
 PER_SHOT, MOST = 5, 200
@@ -37,7 +38,8 @@ NEAR = 4.0  # Evidence further below the decision than this is no doubt.
 CLASH = 0.5  # Conflict from which the sources count as disagreeing.
 SURE, GAP_S = 2.0, 0.2
 RECOGNISABLE_MASK_PX, PLAIN_MASK_PX = 30, 150
-SAME_PLACE_IOU = 0.3
+SAME_PLACE_IOU = 0.1
+LEAST_IN_VIDEO = 0.1  # Over many frames, a face would have had its moment of looking like one.
 MIDDLE_CORNERS = 0.17 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # Shares of a mask.
 GAP_PRIORITY, LOST_PRIORITY = 0.25, 0.4
 FRAME_PITCH_PX = 2.0**26  # Frames laid side by side this far apart share no box.
@@ -47,7 +49,7 @@ class Doubt(Struct, frozen=True):
     """`frame` and `mask` show it best. `priority`, from 0 to 1, ranks the doubts."""
 
     priority: float
-    kind: Kind
+    kind: Reason
     start_s: float
     end_s: float
     frame: int
@@ -56,6 +58,7 @@ class Doubt(Struct, frozen=True):
     person: int = 0
     frames: tuple[int, int] = (0, 0)
     """The first and the last."""
+    target: str = "face"
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class _Rows(Columns):
     time_s: Floats
     track: Integers
     person: Integers
+    kind: NDArray[np.uint8]
     mask: Floats
     staked: Floats
     conflict: Floats
@@ -99,8 +103,9 @@ class DoubtFinder:
         self._enter_shot(regions.moment)
         near = should_cover(decided.staked + NEAR, self._cost_ratio)
         rows = _Rows(
-            *(frames, times_s, regions.track, regions.person, decided.outlines, decided.staked),
-            *(regions.conflict, regions.seen, should_cover(decided.staked, self._cost_ratio)),
+            *(frames, times_s, regions.track, regions.person, regions.kind, decided.outlines),
+            *(decided.staked, regions.conflict, regions.seen),
+            should_cover(decided.staked, self._cost_ratio),
         )
         windows = (times_s - self._shot_began.time_s) // SHOT_S
         for window in np.unique(windows[near]).tolist():
@@ -160,7 +165,8 @@ class DoubtFinder:
         priorities = np.where(is_gap, GAP_PRIORITY * np.minimum(length_s, 1), missed)
         priorities *= _telling(sizes(best.mask))
 
-        spans = np.flatnonzero(is_gap | ~best.covered)
+        is_faint = (priorities < LEAST_IN_VIDEO) & ~was_sure & (not self._shot_began.still)
+        spans = np.flatnonzero((is_gap | ~best.covered) & ~is_faint)
         for span in spans[np.argsort(-priorities[spans], kind="stable")]:
             ends = rows[np.array([firsts[span], lasts[span]])]
             start_s, end_s = ends.time_s.round(3).tolist()
@@ -174,6 +180,7 @@ class DoubtFinder:
                 mask=tuple(best.mask[span].round().astype(int).tolist()),
                 person=int(best.person[span]),
                 frames=tuple(ends.frame.tolist()),
+                target=Kind(best.kind[span]).name.lower(),
             )
 
 

@@ -26,7 +26,8 @@ class Runs(Columns):
     """Stretches of frames over which a track is all covered by its evidence, or all not.
 
     They are sorted by track and then by frame. The frame `clearest` shows the track best, with
-    a `clarity` that is 0 for what is not covered, and else at least 1.
+    a `clarity` that is 0 for what is not covered, and else at least 1. A run is `likely`
+    if it is covered and was ever more likely than not.
     """
 
     track: Indices
@@ -36,6 +37,7 @@ class Runs(Columns):
     last: Indices
     clearest: Indices
     clarity: Indices
+    likely: Indices
 
     def joined(self) -> Self:
         """Sorted, and with each run that carries on from another made one with it."""
@@ -44,6 +46,7 @@ class Runs(Columns):
         starts = starts_of(runs.track, runs.person, runs.clarity > 0, gaps)
         joined = runs[peaks_of(runs.clarity, starts)]
         joined.first[:], joined.last[:] = runs.first[starts], np.maximum.reduceat(runs.last, starts)
+        joined.likely[:] = np.maximum.reduceat(runs.likely, starts)
         return joined
 
 
@@ -95,4 +98,5 @@ def _runs(block: Block, cost_ratio: float) -> Runs:
         last=np.maximum.reduceat(frames, starts),
         clearest=frames[peaks],
         clarity=clarity[peaks],
+        likely=np.maximum.reduceat(covered & regions.is_likely, starts).astype(np.intp),
     )

@@ -15,7 +15,8 @@ COMPANY_FRAMES = 60  # How many of a person's frames are searched for others bes
 class Card(Struct, array_like=True):
     """`persons` are those that the operator confirmed as one; the least of them is the `id`.
 
-    The card's picture is that of `track` on `frame`.
+    The card's picture is that of `track` on `frame`. One that is not `likely` is covered only to
+    be safe.
     """
 
     id: int
@@ -26,6 +27,7 @@ class Card(Struct, array_like=True):
     last: int
     frame: int
     track: int
+    likely: int
 
 
 class People:
@@ -44,20 +46,19 @@ class People:
         best = runs[peaks_of(runs.clarity, starts)]
         shown_for = np.add.reduceat(runs.last - runs.first + 1, starts)
         prominence = best.clarity + 8 * np.log(shown_for)
+        accepted = np.isin(runs.track, tracks_judged(self._edits, "cover", "someone-else"))
+        likely = np.maximum.reduceat(runs.likely | accepted, starts)
         firsts, lasts = (
             np.minimum.reduceat(runs.first, starts),
             np.maximum.reduceat(runs.last, starts),
         )
         ends = np.append(starts[1:], len(runs))[: len(starts)]
-        table = np.column_stack(
-            [starts, ends, ids[starts], best.kind, firsts, lasts, best.clearest, best.track]
-        )
+        columns = ids[starts], best.kind, firsts, lasts, best.clearest, best.track, likely
+        table = np.column_stack([starts, ends, *columns])[np.lexsort([-prominence, -likely])]
         persons, tracks = runs.person.tolist(), runs.track.tolist()
         return [
             Card(id_, kind, sorted({*persons[start:end]}), sorted({*tracks[start:end]}), *rest)
-            for start, end, id_, kind, *rest in table[
-                np.argsort(-prominence, kind="stable")
-            ].tolist()
+            for start, end, id_, kind, *rest in table.tolist()
         ]
 
     def bars(self) -> list[list[int]]:

@@ -201,6 +201,10 @@ def _file_routes(session: Session, views: Views) -> Blueprint:
     def sound(file: int, chunk: int) -> Response:
         return Response(views.sound(file, chunk), mimetype="application/octet-stream")
 
+    @routes.get("/loudness/<int(max=1000000):chunk>")
+    def loudness(file: int, chunk: int) -> Response:
+        return Response(views.loudness(file, chunk), mimetype="application/octet-stream")
+
     @routes.post("/actions")
     def act(file: int) -> Response:
         return _json(session.act(file, _body(Action)))

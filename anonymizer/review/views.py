@@ -4,7 +4,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from anonymizer.media.frames import open_frames
+from anonymizer.media.listening import Sound
 from anonymizer.plan.doubts import Doubt, outcomes
 from anonymizer.plan.edits import muted_ranges
 from anonymizer.plan.storage import Choices
@@ -14,7 +17,7 @@ from anonymizer.review.portraits import Offer
 from anonymizer.review.session import Session
 
 POSTER_PX = 320
-SOUND_CHUNK_S = 4
+SOUND_CHUNK_S, LOUDNESS_CHUNK_S, LOUDNESS_PER_S = 4, 30, 50
 
 
 class Views:
@@ -82,10 +85,19 @@ class Views:
 
     def sound(self, number: int, chunk: int) -> bytes:
         """16-bit stereo samples, with the muted ranges silent."""
+        sound, muted = self._sound(number), muted_ranges(self._plan.edits(number))
+        return sound.samples(chunk * SOUND_CHUNK_S, SOUND_CHUNK_S, muted).astype("<i2").tobytes()
+
+    def loudness(self, number: int, chunk: int) -> bytes:
+        """A byte for the peak of each short stretch, muted or not."""
+        samples = self._sound(number).samples(chunk * LOUDNESS_CHUNK_S, LOUDNESS_CHUNK_S, [])
+        peaks = samples.reshape(LOUDNESS_CHUNK_S * LOUDNESS_PER_S, -1).max(axis=1).clip(0)
+        return np.uint8(255 * np.sqrt(peaks / 2**15)).tobytes()
+
+    def _sound(self, number: int) -> Sound:
         if (sound := self._session.viewer(number).sound) is None:
             raise ValueError("this file has no sound")
-        muted = muted_ranges(self._plan.edits(number))
-        return sound.samples(chunk * SOUND_CHUNK_S, SOUND_CHUNK_S, muted).astype("<i2").tobytes()
+        return sound
 
     def _outcomes(self, number: int) -> list[str]:
         choices, known = self._plan.choices, self._doubts.get(number)

@@ -27,8 +27,7 @@ class Tally:
         is_face = decided.covered & (regions.kind == Kind.FACE)
         self._faces.update(regions.track[is_face].tolist())
         self._covered.update(regions.person[decided.covered].tolist())
-        # To miss little, much is covered that is probably nothing. That is not counted as people.
-        is_likely = decided.covered & ((regions.evidence >= 0) | ~regions.takes_stakes)
+        is_likely = decided.covered & regions.is_likely
         for kind, persons in self._likely.items():
             persons.update(regions.person[is_likely & (regions.kind == kind)].tolist())
         self._report.frames += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from anonymizer.analysis.persons.appearance import difference, looks_of
 from anonymizer.analysis.persons.holding import HELD_EVIDENCE, Holder
-from anonymizer.analysis.persons.parts import Parts, is_hidden_by
+from anonymizer.analysis.persons.parts import Parts, doubles_among, is_hidden_by
 from anonymizer.analysis.persons.person import Person
 from anonymizer.core.boxes import Flags, Floats, centres, sizes
 from anonymizer.core.frame import Frame
@@ -61,13 +61,16 @@ class _Cast:
         is_host[[person.row for person in self._people if person.row is not None]] = True
         parts, hosts = self._parts.find(faces, is_host)
         is_new = ~is_host & (faces.evidence > LIKELY_EVIDENCE)
-        is_new[parts] = False
+        doubles, originals = doubles_among(faces, is_host)
+        is_new[parts] = is_new[doubles] = False
         self._welcome(frame, faces, np.flatnonzero(is_new).tolist(), is_plain)
 
         numbers = np.array([self._number_of(track) for track in rows], np.int32)
         for person in self._people:
             if person.row is not None:
                 numbers[person.row] = person.number
+                if not person.has_company(time_s):  # Or it may be someone right behind them.
+                    numbers[doubles[originals == person.row]] = person.number
         numbers[parts] = numbers[hosts]
         faded = [p for p in self._people if p.row is None or faces.evidence[p.row] < HELD_EVIDENCE]
         faces = replace(faces, person=numbers)

@@ -12,6 +12,7 @@ from anonymizer.core.boxes import (
     ellipse_reach,
     extents,
     holds,
+    paired_iou,
     sizes,
 )
 from anonymizer.core.regions import Regions
@@ -19,6 +20,7 @@ from anonymizer.core.regions import Regions
 MOST_EVIDENCE, LEAST_GAP = 3.0, 3.0  # Of a part, and between it and its face.
 HEAD, MOST_ON_HEAD = 1.3, -1.5  # Beside the face's own box, only an unlikely face is a part.
 MOST_GROWTH = 2.5  # A larger box around a face is no duplicate of it.
+DOUBLE_IOU = 0.7
 CORE = 0.8  # The share of a box that holds what there is to recognise.
 
 
@@ -44,6 +46,16 @@ class Parts:
         self._independent.intersection_update(faces.track.tolist())
         self._independent.update(faces.track[is_apart].tolist())
         return part[chosen], host[chosen]
+
+
+def doubles_among(faces: Regions, is_host: Flags) -> tuple[Indices, Indices]:
+    """The rows of boxes that repeat a host's or a likelier one, and the row that each repeats."""
+    xyxy = faces.xyxy.astype(float)
+    rank = np.lexsort([faces.evidence, is_host]).argsort()
+    double, original = containing(centres(xyxy), xyxy)
+    chosen = (rank[double] < rank[original]) & ~is_host[double]
+    chosen &= paired_iou(xyxy[double], xyxy[original]) > DOUBLE_IOU
+    return double[chosen], original[chosen]
 
 
 def is_hidden_by(parts: Floats, hosts: Floats) -> Flags:

@@ -35,17 +35,19 @@ class Person:
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
     in_company_s: float = -np.inf
 
+    def has_company(self, time_s: float) -> bool:
+        return time_s - self.in_company_s < COMPANY_S
+
     def tolerance(self, time_s: float) -> float:
         """Someone who sits still must match closely, as must anyone in company. A dancer cannot."""
-        if time_s - self.in_company_s < COMPANY_S:
+        if self.has_company(time_s):
             return LEAST_TOLERANCE
         wanted = TOLERANCE_PER_RESTLESSNESS * self.restlessness
         return min(max(wanted, LEAST_TOLERANCE), MOST_TOLERANCE)
 
     def is_forgotten(self, time_s: float) -> bool:
         """Someone who is being held is still placed, though not seen."""
-        was_in_company = self.seen_s - self.in_company_s < COMPANY_S
-        memory_s = MEMORY_IN_COMPANY_S if was_in_company else MEMORY_S
+        memory_s = MEMORY_IN_COMPANY_S if self.has_company(self.seen_s) else MEMORY_S
         return time_s - self.placed_s > memory_s or time_s - self.seen_s > LONGEST_UNSEEN_S
 
     def could_look(self, change: float, time_s: float) -> bool:

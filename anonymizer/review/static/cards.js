@@ -1,13 +1,15 @@
-// One card for each person and each plate, with its switch.
+// One card for each person and each plate, with its switch, and one for each unsure spot.
 
-import { element, keeper, make } from "./dom.js";
-import { setVisible, showCard } from "./editing.js";
+import { button, element, keeper, make } from "./dom.js";
+import { notA, reject, setVisible, showCard } from "./editing.js";
 import { PLATE, isVisible, nameOf, on, selectedCard, state } from "./state.js";
 import { countOnTab, highlight, openTab } from "./tabs.js";
 import { portrait } from "./thumbnails.js";
 import { when } from "./time.js";
 
 const PAGE = 120; // More are added as the list is scrolled.
+
+const hasSwitch = (card) => card.likely || isVisible(card);
 
 function cardList(name, belongs) {
   const list = element(name);
@@ -18,12 +20,15 @@ function cardList(name, belongs) {
     const all = state.cards.filter(belongs);
     const cards = all.slice(0, length);
     if (all.includes(selectedCard()) && !cards.includes(selectedCard())) cards.unshift(selectedCard());
-    const keys = cards.map(({ id, frame, track, first, last }) => [state.file, id, frame, track, first, last].join());
+    const keys = cards.map((card) => [state.file, card.id, card.frame, card.track, card.first, card.last, hasSwitch(card)].join());
     const nodes = keep(keys, (index) => item(cards[index]));
     // While an edit is on its way, a switch shows what the operator asked for.
-    if (!state.saving) nodes.forEach((node, index) => (node.querySelector("input").checked = isVisible(cards[index])));
+    const switched = cards.filter(hasSwitch);
+    if (!state.saving) list.querySelectorAll("input").forEach((toggle, index) => (toggle.checked = isVisible(switched[index])));
     highlight(nodes, nodes[cards.indexOf(selectedCard())]);
     countOnTab(name, all.length);
+    element(`tab-${name}`).hidden = !all.length && name !== "people";
+    if (element(`tab-${name}`).hidden && !element(`${name}-panel`).hidden) openTab("people");
   }
 
   list.addEventListener("scroll", () => {
@@ -32,14 +37,12 @@ function cardList(name, belongs) {
     show();
   });
   on("file", () => (length = PAGE));
+  on("selection", () => !state.doubt && selectedCard() && belongs(selectedCard()) && element("edits-panel").hidden && openTab(name));
   on("review selection saving", show);
 }
 
 function item(card) {
   const latest = () => state.cardOf.get(card.persons[0]) ?? card;
-  const toggle = make("input", { type: "checkbox", role: "switch", checked: isVisible(card) });
-  toggle.ariaLabel = `Leave ${nameOf(card)} visible`;
-  toggle.onchange = () => setVisible(latest(), toggle.checked);
   const picture = make(
     "button",
     { className: "plain-button", onclick: () => showCard(latest()) },
@@ -47,15 +50,20 @@ function item(card) {
     make("b", {}, nameOf(card)),
     make("small", {}, when(card.first, card.last)),
   );
+  if (!hasSwitch(card)) return make("li", {}, picture, button(notA(card.kind), () => reject(latest().tracks, card.kind)));
+  const toggle = make("input", { type: "checkbox", role: "switch", checked: isVisible(card) });
+  toggle.ariaLabel = `Leave ${nameOf(card)} visible`;
+  toggle.onchange = () => setVisible(latest(), toggle.checked);
   return make("li", {}, picture, make("label", {}, toggle, "Visible"));
 }
 
-function showPlatesIfAny() {
-  const hasPlates = state.cards.some(({ kind }) => kind === PLATE);
-  element("tab-plates").hidden = document.querySelector(".legend .plate").hidden = !hasPlates;
-  if (!hasPlates && !element("plates-panel").hidden) openTab("people");
+function openFirstList() {
+  const hasOnlyPlates = !element("people").children.length && element("plates").children.length;
+  if (hasOnlyPlates && !element("people-panel").hidden) openTab("plates");
 }
 
-cardList("people", ({ kind }) => kind !== PLATE);
-cardList("plates", ({ kind }) => kind === PLATE);
-on("review", showPlatesIfAny);
+cardList("people", (card) => card.kind !== PLATE && card.likely);
+cardList("plates", (card) => card.kind === PLATE && card.likely);
+cardList("unsure", (card) => !card.likely);
+on("review", () => (document.querySelector(".legend .plate").hidden = !state.cards.some(({ kind }) => kind === PLATE)));
+on("opened", openFirstList);

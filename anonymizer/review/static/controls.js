@@ -114,9 +114,9 @@ function showTools() {
 }
 
 for (const [id, action] of Object.entries(clicks)) element(id).addEventListener("click", action);
-element("alert").lastChild.addEventListener("click", closeWarning);
 // A clicked control would otherwise keep the space bar and the arrows for itself.
 addEventListener("click", ({ detail }) => detail && !element("question").open && document.activeElement?.blur());
 addEventListener("keydown", press);
+on("leaving", closeWarning);
 on("file position", showPosition);
 on("file tool playing", showTools);

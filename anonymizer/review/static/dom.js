@@ -39,9 +39,9 @@ export function keeper(list) {
 export const say = (text) => (element("message").textContent = text);
 
 // Stays until it is closed or replaced. `tone` is a class of base.css.
-export function warn(text, tone = "failed") {
+export function warn(text, tone = "failed", ...buttons) {
   Object.assign(element("alert"), { className: tone, hidden: false });
-  element("alert").firstChild.textContent = text;
+  element("alert").replaceChildren(make("span", {}, text), ...buttons, button("Close", closeWarning));
 }
 
 export const closeWarning = () => (element("alert").hidden = true);

@@ -13,6 +13,7 @@ import { when } from "./time.js";
 
 const keep = keeper(element("doubts"));
 const isOpen = ({ outcome }) => outcome === "open";
+export const titleOf = ({ kind, target }) => (target === "plate" ? `${kind} (plate)` : kind);
 const keyOf = ({ track, frame, kind }) => [state.file, track, frame, kind].join();
 const openElsewhere = () => state.files.filter(({ number }) => number !== state.file && state.progress[number]?.open);
 export const openDoubts = () => openElsewhere().reduce((sum, { number }) => sum + state.progress[number].open, state.doubts.filter(isOpen).length);
@@ -62,7 +63,7 @@ function item(doubt) {
     "button",
     { className: "plain-button", onclick: () => showDoubt(latest()) },
     portrait(doubt.frame, doubt.track),
-    make("span", {}, make("b", {}, doubt.kind), make("small")),
+    make("span", {}, make("b", {}, titleOf(doubt)), make("small")),
   );
   return make(
     "li",

@@ -2,10 +2,11 @@
 
 import { say, warn } from "./dom.js";
 import { act, commit, store } from "./history.js";
+import { offerMatches } from "./matching.js";
 import { goTo } from "./player.js";
 import {
-  ELLIPSE, PLATE, emit, isVisible, nameOf, select, selectedCard, selectedDrawing, selectedMute,
-  selectedOutline, state,
+  ELLIPSE, PLATE, emit, isVisible, keeping, nameOf, select, selectedCard, selectedDrawing,
+  selectedMute, selectedOutline, state,
 } from "./state.js";
 import { clock, lastFrame, timeOf, when } from "./time.js";
 
@@ -18,7 +19,6 @@ const STOPS = {
 
 // Random, so that no two tabs pick the same one, and none is used again after it is removed.
 const newId = () => Math.floor(Math.random() * 2 ** 29);
-const keeping = (persons) => persons.map((person) => ({ edit: "keep-visible", person }));
 const encloses = (outer, inner) => outer.every((edge, n) => (n < 2 ? edge <= inner[n] + 1 : edge >= inner[n] - 1));
 export const notA = (kind) => (kind === PLATE ? "Not a plate" : "Not a face");
 
@@ -27,10 +27,10 @@ function onMask(action, { drawing, person, track }, more = {}) {
   return ["actions", { action, frame: state.frame, ...named, ...more }];
 }
 
-export function setVisible(card, visible = !isVisible(card)) {
-  const edits = keeping(card.persons);
-  if (visible) return store(`${nameOf(card)} is left visible`, edits);
-  return store(`${nameOf(card)} is covered`, [], edits);
+export async function setVisible(card, visible = !isVisible(card)) {
+  const { file } = state;
+  if (!visible) await store(`${nameOf(card)} is covered`, [], keeping([card]));
+  else if ((await store(`${nameOf(card)} is left visible`, keeping([card]))) && file === state.file) await offerMatches(card);
 }
 
 export function draw(tool, shape, box) {

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { button, element, make } from "./dom.js";
-import { dismiss } from "./doubts.js";
+import { dismiss, titleOf } from "./doubts.js";
 import * as editing from "./editing.js";
 import { coverOnly, findMatches, separate } from "./matching.js";
 import { toneOf } from "./outlines.js";
@@ -65,10 +65,10 @@ function forDrawing(drawing, outline) {
   ];
 }
 
-function forDoubt({ kind }) {
+function forDoubt(doubt) {
   return [
-    { text: `Doubt: ${kind}`, tone: "near" },
-    kind !== "bridged gap" && { text: "Cover", key: "A", action: () => editing.cover(state.doubt, state.doubt.frame) },
+    { text: `Doubt: ${titleOf(doubt)}`, tone: "near" },
+    doubt.kind !== "bridged gap" && { text: "Cover", key: "A", action: () => editing.cover(state.doubt, state.doubt.frame) },
     { text: "Dismiss", key: "D", action: () => dismiss() },
   ];
 }
@@ -80,11 +80,13 @@ function forCard(card, outline) {
   const onOutline = (action) => () => action(selectedOutline());
   const isCorrected = state.edits[`correction ${outline?.person}`]?.frames.includes(state.frame);
   return [
-    { text: nameOf(card), tone: visible ? "visible" : toneOf({ state: "covered", kind: card.kind }) },
+    visible && isCovered
+      ? { text: `${nameOf(card)}: covered here, as it may be someone else`, tone: "covered" }
+      : { text: nameOf(card), tone: visible ? "visible" : toneOf({ state: "covered", kind: card.kind }) },
     { text: visible ? "Cover again" : "Keep visible", key: "V", action: editing.toggleSelectedVisible },
-    !isPlate && { text: "Cover only this person", action: onCard(coverOnly) },
+    !isPlate && !visible && { text: "Cover only this person", action: onCard(coverOnly) },
     ...overTime(
-      !isPlate && { text: "Find elsewhere", title: "Join this person's other cards", action: onCard(findMatches) },
+      { text: "Find elsewhere", title: "Join its other cards", action: onCard(findMatches) },
       isJoined && { text: "Separate", title: "Undo the joining of cards", action: onCard(separate) },
       outline?.state === "visible" && { text: "Someone else", key: "A", title: "Cover this stretch only", action: () => editing.cover() },
       isCovered && isCorrected && { text: "Apply throughout", action: onOutline(editing.spread) },

@@ -2,10 +2,11 @@
 
 import { element } from "./dom.js";
 import { scale } from "./stage.js";
-import { ELLIPSE, PLATE, on, selectedOutline, state } from "./state.js";
+import { ELLIPSE, PLATE, ROUNDED, on, selectedOutline, state } from "./state.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const GRIP_PX = 8;
+const ROUNDING = 0.25; // Of the shorter side.
 const GRIPS = { nw: [0, 0], n: [0.5, 0], ne: [1, 0], w: [0, 0.5], e: [1, 0.5], sw: [0, 1], s: [0.5, 1], se: [1, 1] };
 const byNode = new WeakMap();
 let dragged = null;
@@ -28,9 +29,8 @@ function show() {
   // Smallest on top, so that each can be clicked.
   const nodes = [...others, ...(chosen ? [chosen] : [])].sort((a, b) => area(b) - area(a)).map((outline) => {
     const node = rectangle(outline.box, `${toneOf(outline)}${outline === chosen ? " selected" : ""}`);
-    if (outline.shape === ELLIPSE) assign(node, { rx: node.width.baseVal.value / 2, ry: node.height.baseVal.value / 2 });
     byNode.set(node, outline);
-    return node;
+    return assign(node, corners(outline));
   });
   element("outlines").replaceChildren(...nodes);
   element("handles").replaceChildren(...(isMovable(chosen) && !state.playing ? grips(chosen.box) : []));
@@ -39,6 +39,12 @@ function show() {
 
 // Until then, a drag would correct a frame that the operator has not seen.
 export const isOnScreen = () => Boolean(state.shown && !state.shown.isDraft && state.shown.frame === state.frame);
+
+function corners({ shape, box: [left, top, right, bottom] }) {
+  const [width, height] = [right - left, bottom - top];
+  if (shape === ELLIPSE) return { rx: width / 2, ry: height / 2 };
+  return { rx: shape === ROUNDED ? ROUNDING * Math.min(width, height) : 0 };
+}
 
 function grips(box) {
   const [left, top, right, bottom] = box;

@@ -1,6 +1,7 @@
 // What the page knows. Each view listens for the topics that it shows.
 
 export const ELLIPSE = 0;
+export const ROUNDED = 1;
 export const RECTANGLE = 2;
 export const PLATE = 1;
 
@@ -40,7 +41,8 @@ export const emit = (name) => topics.dispatchEvent(new Event(name));
 export const fileUrl = (path, file = state.file) => `files/${file}/${path}`;
 export const editsOf = (kind) => Object.values(state.edits).filter(({ edit }) => edit === kind);
 export const isVisible = (card) => card.persons.every((person) => `person ${person}` in state.edits);
-export const nameOf = ({ kind, id }) => `${kind === PLATE ? "Plate" : "Person"} ${id}`;
+export const nameOf = ({ kind, id, likely }) => `${!likely ? "Spot" : kind === PLATE ? "Plate" : "Person"} ${id}`;
+export const keeping = (cards) => cards.flatMap(({ persons }) => persons.map((person) => ({ edit: "keep-visible", person })));
 export const selectedCard = () => state.cardOf.get(state.selection?.person);
 export const selectedDrawing = () => state.edits[`drawing ${state.selection?.drawing}`];
 export const selectedMute = () => state.edits[`mute ${state.selection?.mute}`];
@@ -59,6 +61,10 @@ export function selectedOutline() {
   return (
     shown.outlines.find(({ track }) => track === selection.track) ??
     shown.outlines.find((o) => persons.includes(o.person) && o.state !== "near") ??
-    (doubt?.frame === shown.frame ? { ...doubt, box: doubt.mask, state: "near", shape: ELLIPSE } : undefined)
+    (doubt?.frame === shown.frame ? outlineOfDoubt(doubt) : undefined)
   );
+}
+
+function outlineOfDoubt({ person, track, mask, target }) {
+  return { person, track, box: mask, state: "near", shape: target === "plate" ? ROUNDED : ELLIPSE };
 }

@@ -22,6 +22,7 @@ export async function openFile(file, frame = 0) {
     take(review);
     emit("file");
     emit("review");
+    emit("opened");
   });
 }
 
@@ -75,8 +76,8 @@ async function loadProgress() {
 
 function take({ edits, cards, bars, doubts, outcomes, places }) {
   Object.assign(state, { edits, bars, places });
-  state.cards = cards.map(([id, kind, persons, tracks, first, last, frame, track]) => {
-    return { id, kind, persons, tracks, first, last, frame, track };
+  state.cards = cards.map(([id, kind, persons, tracks, first, last, frame, track, likely]) => {
+    return { id, kind, persons, tracks, first, last, frame, track, likely };
   });
   state.cardOf = new Map(state.cards.flatMap((card) => card.persons.map((person) => [person, card])));
   state.doubts = doubts.map((doubt, index) => ({ ...doubt, outcome: outcomes[index] }));

@@ -2,6 +2,7 @@
 
 import { clamp, element } from "./dom.js";
 import { mute } from "./editing.js";
+import { loudnessBetween } from "./loudness.js";
 import { goTo } from "./player.js";
 import { PLATE, editsOf, on, select, selectedCard, state } from "./state.js";
 import { clock, frameAt, lastFrame, timeOf } from "./time.js";
@@ -10,13 +11,16 @@ const canvas = element("timeline").querySelector("canvas");
 const PADDING = 12;
 const RULER = 20;
 const LANES_TOP = 32;
-const SOUND_ROW = 20;
+const SOUND_ROW = 28;
 const TALLEST_LANE = 11;
 const MOST_LANES = 28;
+const LANES_PX = [3 * TALLEST_LANE, 84]; // The least and the most room that they get.
 const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
 const range = { from: 0, to: 1 }; // In frames for pages, and else in milliseconds.
 let [width, height] = [1, 1];
 let muting = null;
+let lanes = new Map(); // By a card's id, or a drawing's key.
+let pitch = TALLEST_LANE;
 
 const placeOf = (frame) => (state.facts.still ? frame : timeOf(frame));
 const length = () => placeOf(lastFrame() + 1) || 1;
@@ -24,6 +28,7 @@ const xAt = (place) => PADDING + ((place - range.from) / (range.to - range.from)
 const xOf = (frame) => xAt(placeOf(frame));
 const placeAt = (x) => range.from + ((x - PADDING) / (width - 2 * PADDING)) * (range.to - range.from);
 const frameUnder = ({ offsetX }) => (state.facts.still ? Math.floor(placeAt(offsetX)) : frameAt(placeAt(offsetX)));
+const drawings = () => editsOf("drawing").map(({ id, frames }) => ({ id, first: frames[0], last: frames.at(-1) }));
 const soundTop = () => height - (state.facts.sound ? SOUND_ROW : 0);
 
 function draw() {
@@ -45,8 +50,8 @@ function draw() {
   bar("line", 0, width, RULER, 1);
   if (!state.facts.still) drawRuler(bar, label);
   for (const cut of state.facts.cuts) bar("line", xOf(cut), xOf(cut), RULER, height);
-  for (const { frames, outcome } of state.doubts) {
-    bar(outcome === "open" ? "near" : "line", xOf(frames[0]), xOf(frames[1] + 1) + 1, RULER + 4, 4);
+  for (const { frame, outcome } of state.doubts) {
+    bar(outcome === "open" ? "near" : "line", xOf(frame) - 2, xOf(frame) + 3, RULER + 3, 7);
   }
   drawMasks(pen, bar);
   if (state.facts.sound) drawSound(bar, label);
@@ -61,18 +66,29 @@ function drawRuler(bar, label) {
   }
 }
 
-// Each person keeps one lane. What is selected stands out.
-function drawMasks(pen, bar) {
-  const drawn = editsOf("drawing").map(({ id, frames }) => ({ id, first: frames[0], last: frames.at(-1) }));
-  const lanes = new Map();
+// Each person keeps one lane. Returns how many there are.
+function assignLanes() {
   const ends = [];
-  for (const item of [...drawn, ...state.cards].sort((a, b) => a.first - b.first)) {
+  lanes = new Map();
+  for (const item of [...drawings(), ...state.cards].sort((a, b) => a.first - b.first)) {
     const free = ends.findIndex((end) => end < item.first);
     const lane = free < 0 ? ends.length : free;
     ends[lane] = item.last;
     lanes.set(item.persons ? item.id : `drawing ${item.id}`, lane % MOST_LANES);
   }
-  const pitch = Math.min((soundTop() - LANES_TOP - 3) / Math.min(ends.length, MOST_LANES), TALLEST_LANE);
+  return Math.min(ends.length, MOST_LANES);
+}
+
+// Sized once for a file, so that the picture never moves under an edit.
+function makeRoom() {
+  const lanesPx = clamp((assignLanes() + 1) * TALLEST_LANE, ...LANES_PX);
+  element("timeline").style.height = `${LANES_TOP + lanesPx + (state.facts.sound ? SOUND_ROW : 0)}px`;
+  show(0, length());
+}
+
+// What is selected stands out.
+function drawMasks(pen, bar) {
+  pitch = Math.min((soundTop() - LANES_TOP - 3) / assignLanes(), TALLEST_LANE);
   const chosen = selectedCard()?.id ?? `drawing ${state.selection?.drawing}`;
   const span = (key, tone, first, last) => {
     pen.globalAlpha = key === chosen ? 1 : lanes.has(chosen) ? 0.35 : 0.85;
@@ -82,7 +98,7 @@ function drawMasks(pen, bar) {
   for (const [card, first, last, visible] of state.bars) {
     span(card, visible ? "visible" : plates.has(card) ? "plate" : "covered", first, last);
   }
-  for (const { id, first, last } of drawn) span(`drawing ${id}`, "drawn", first, last);
+  for (const { id, first, last } of drawings()) span(`drawing ${id}`, "drawn", first, last);
   pen.globalAlpha = 1;
   const pins = state.edits[chosen]?.pinned ?? state.edits[`correction ${state.selection?.person}`]?.frames;
   for (const frame of pins ?? []) bar("text", xOf(frame), xOf(frame) + 3, LANES_TOP + lanes.get(chosen) * pitch - 2, 0.7 * pitch + 4);
@@ -92,12 +108,16 @@ function drawSound(bar, label) {
   const top = soundTop();
   const pending = muting ?? (state.muteFrom === null ? null : [state.muteFrom, state.frame]);
   bar("raised", 0, width, top, SOUND_ROW);
-  label("Sound: drag here to mute", PADDING, top + 14);
+  for (let x = PADDING; x < width - PADDING; x += 2) {
+    const thickness = loudnessBetween(placeAt(x), placeAt(x + 2)) * SOUND_ROW;
+    bar("wave", x, x + 1.5, top + (SOUND_ROW - thickness) / 2, thickness);
+  }
+  if (!editsOf("mute").length) label("Drag here to mute", PADDING + 4, top + 18);
   for (const { id, start_s, end_s } of editsOf("mute")) {
     const inset = id === state.selection?.mute ? 1 : 4;
     bar("muted", xAt(1000 * start_s), xAt(1000 * end_s), top + inset, SOUND_ROW - 2 * inset);
   }
-  if (pending) bar("muted", xOf(Math.min(...pending)), xOf(Math.max(...pending) + 1), top + 7, SOUND_ROW - 14);
+  if (pending) bar("muted", xOf(Math.min(...pending)), xOf(Math.max(...pending) + 1), top + 9, SOUND_ROW - 18);
 }
 
 function movePlayhead() {
@@ -131,8 +151,16 @@ function press(event) {
     const under = editsOf("mute").find(({ start_s, end_s }) => start_s <= seconds && seconds <= end_s);
     if (under) select({ mute: under.id });
     muting = [frameUnder(event), frameUnder(event)];
-  }
+  } else selectBar(Math.floor((event.offsetY - LANES_TOP) / pitch), frameUnder(event));
   goTo(frameUnder(event));
+}
+
+// Only while nothing is selected: else going to where a mask should end could select another.
+function selectBar(lane, frame) {
+  const isUnder = (key, { first, last }) => lanes.get(key) === lane && first <= frame && frame <= last;
+  const drawing = drawings().find((one) => isUnder(`drawing ${one.id}`, one));
+  const card = state.cards.find((one) => isUnder(one.id, one));
+  if (!state.selection && (drawing ?? card)) select(drawing ? { drawing: drawing.id } : { person: card.persons[0] });
 }
 
 function scrub(event) {
@@ -158,6 +186,6 @@ canvas.addEventListener("pointermove", scrub);
 canvas.addEventListener("pointerup", release);
 canvas.addEventListener("wheel", zoom, { passive: false });
 new ResizeObserver(draw).observe(canvas);
-on("file", () => show(0, length()));
-on("review selection tool", draw);
+on("file", makeRoom);
+on("review selection tool loudness", draw);
 on("position", followPlayhead);

@@ -92,3 +92,15 @@ def test_a_doubtful_box_on_a_face_is_that_persons_unless_it_came_from_elsewhere(
     walked_in = linked([[host, figure(170 - 4 * n, None, 2, -2)] for n in range(16)])
     assert born_there[-1].person.tolist() == [1, 1]
     assert walked_in[-1].person.tolist() == [1, 2]
+
+
+def test_two_boxes_on_one_face_are_one_person():
+    doubled = [figure(100, RED, 2), figure(102, None, 3)]
+    script = [[figure(100, RED, 1)]] * 25 + [doubled] * 3 + [[figure(100, RED, 4)]] * 5
+    assert people(linked(script)) == {1}
+
+
+def test_in_company_a_second_box_on_a_face_stays_someone_elses():
+    script = [[figure(160, BLUE, 2), figure(100, RED, 1)]] * 25
+    hidden_behind = linked(script + [[figure(102, None, 3), figure(100, RED, 1)]] * 3)
+    assert hidden_behind[-1][hidden_behind[-1].seen].person.tolist() == [3, 1]
