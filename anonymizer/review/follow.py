@@ -23,7 +23,8 @@ from anonymizer.review.reshaping import with_boxes
 REACH_S = 20.0  # Each way.
 PATIENCE_S = 0.4  # How long the target may look unlike itself. The mask stays on it meanwhile.
 TARGET_PX, MOST_PICTURE_PX = 80, 1920  # Pictures are reduced until they meet both.
-PATCH_PX, LEAST_LIKENESS, MEMORY_S = 24, 0.5, 1.0
+PATCH_PX, MEMORY_S = 24, 1.0
+LEARNT_FROM, SURE_FROM = 0.5, 0.7  # Correlations with how the target has lately looked.
 LEAST_INSIDE = 0.2  # The share of the mask that is in the picture.
 CHUNK_FRAMES = 48  # Video decodes only forwards, so going back takes it in pieces.
 
@@ -127,10 +128,10 @@ class _Target:
         middles = np.tile(centres(self._seen), 2), np.tile(centres(seen), 2)
         self.box = (self._drawn - middles[0]) * growth + middles[1]
         patch = self._patch(picture, seen)
-        if cv2.matchTemplate(patch, self._look, cv2.TM_CCOEFF_NORMED).item() < LEAST_LIKENESS:
-            return False
-        self._look += (patch - self._look) * min(elapsed_s / MEMORY_S, 1)
-        return True
+        likeness = cv2.matchTemplate(patch, self._look, cv2.TM_CCOEFF_NORMED).item()
+        if likeness >= LEARNT_FROM:
+            self._look += (patch - self._look) * min(elapsed_s / MEMORY_S, 1)
+        return likeness >= SURE_FROM
 
     @staticmethod
     def _patch(picture: Pixels, box: Floats) -> Floats:

@@ -3,10 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from msgspec import Struct
 
-from anonymizer.core.boxes import Floats
+from anonymizer.core.boxes import Floats, Pixels, around, centres, extents, holds, sizes
 from anonymizer.core.regions import Kind
 from anonymizer.plan.edits import Box
 from anonymizer.plan.recording import Recording
@@ -16,6 +17,7 @@ from anonymizer.review.people import Card
 from anonymizer.review.pictures import square_around, to_jpeg
 
 PORTRAIT_PX, FACE_REACH, BOX_REACH = 144, 1.9, 1.3
+RING, RING_RGB = 1.15, (255, 255, 255)
 MOST_KEPT, MOST_COMPARED = 3000, 200
 
 
@@ -62,6 +64,15 @@ class Portraits:
         box = own.xyxy[0].astype(float)
         reach = FACE_REACH if own.kind[0] == Kind.FACE and own.takes_margin[0] else BOX_REACH
         view = square_around(rgb, box, likeness.REACH, likeness.SIDE_PX)
-        return Portrait(
-            to_jpeg(square_around(rgb, box, reach, PORTRAIT_PX)), likeness.colours(view)
-        )
+        picture = square_around(rgb, box, reach, PORTRAIT_PX)
+        others = regions[regions.is_likely & (regions.person != own.person[0])]
+        square = around(centres(box), np.repeat(reach * sizes(box), 2))
+        if holds(square, centres(others.xyxy.astype(float))).any():
+            _ring(picture, RING * extents(box) / extents(square))
+        return Portrait(to_jpeg(picture), likeness.colours(view))
+
+
+def _ring(picture: Pixels, shares: Floats) -> None:
+    """Marks the middle, or a card might be taken for that of the face beside it."""
+    ellipse = (PORTRAIT_PX / 2, PORTRAIT_PX / 2), (PORTRAIT_PX * shares).tolist(), 0
+    cv2.ellipse(picture, ellipse, RING_RGB, 1, cv2.LINE_AA)

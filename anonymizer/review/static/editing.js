@@ -5,7 +5,7 @@ import { act, commit, store } from "./history.js";
 import { offerMatches } from "./matching.js";
 import { goTo } from "./player.js";
 import {
-  ELLIPSE, PLATE, emit, isVisible, keeping, nameOf, select, selectedCard, selectedDrawing,
+  ELLIPSE, PLATE, emit, isVisible, keeping, nameOf, on, select, selectedCard, selectedDrawing,
   selectedMute, selectedOutline, state,
 } from "./state.js";
 import { clock, lastFrame, timeOf, when } from "./time.js";
@@ -27,8 +27,13 @@ function onMask(action, { drawing, person, track }, more = {}) {
   return ["actions", { action, frame: state.frame, ...named, ...more }];
 }
 
-export async function setVisible(card, visible = !isVisible(card)) {
+// Switches whose edits are still on their way, so that two quick presses cancel out.
+const asked = new Map();
+on("saving", () => state.saving || asked.clear());
+
+export async function setVisible(card, visible) {
   const { file } = state;
+  asked.set(`${file} ${card.id}`, visible);
   if (!visible) await store(`${nameOf(card)} is covered`, [], keeping([card]));
   else if ((await store(`${nameOf(card)} is left visible`, keeping([card]))) && file === state.file) await offerMatches(card);
 }
@@ -119,7 +124,9 @@ export function deleteSelection() {
 }
 
 export function toggleSelectedVisible() {
-  return selectedCard() ? setVisible(selectedCard()) : say("Select a person first");
+  const card = selectedCard();
+  if (!card) return say("Select a person first");
+  return setVisible(card, !(asked.get(`${state.file} ${card.id}`) ?? isVisible(card)));
 }
 
 export function markMute() {

@@ -7,12 +7,30 @@ from playwright.sync_api import expect, sync_playwright
 
 from anonymizer.review.server import serving
 from tests import scenes
-from tests.anonymizer.review import reviewing
+from tests.anonymizer.review import footage, reviewing
+
+# Firefox cannot be told to emulate these.
+OWN_MEDIA = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
+PAGE = OWN_MEDIA | {"viewport": {"width": 1280, "height": 800}}
+
+
+@pytest.fixture(scope="package")
+def filmed(tmp_path_factory):
+    path = tmp_path_factory.mktemp("footage") / "in.mp4"
+    return scenes.write_video(path, footage.pictures(), audio=["aac"])
 
 
 @pytest.fixture
-def source(tmp_path):
-    return scenes.write_video(tmp_path / "in.mp4", reviewing.pictures(), audio=["aac"])
+def output(tmp_path):
+    return tmp_path / "out.mp4"
+
+
+@pytest.fixture
+def source(filmed, tmp_path):
+    """A review into `output` finds the scripted plan, and analyses nothing."""
+    source = filmed.copy(tmp_path / "in.mp4")
+    footage.write_plan(tmp_path / "out.mp4.plan", source)
+    return source
 
 
 @pytest.fixture
@@ -29,16 +47,24 @@ def review(stack):
     )
 
 
-@pytest.fixture(scope="module")
-def chromium():
+@pytest.fixture
+def session(source, output, review):
+    return review(source, output=output)
+
+
+@pytest.fixture(scope="package")
+def driver():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="package")
+def chromium(driver):
     path = shutil.which("chromium") or shutil.which("google-chrome")
     if not path and not os.environ.get("CI"):
         pytest.skip("needs Chromium on the PATH")
-    expect.set_options(timeout=30_000)
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=path)) as browser,
-    ):
+    with closing(driver.chromium.launch(executable_path=path)) as browser:
         yield browser
 
 
@@ -47,13 +73,16 @@ def visit(chromium, stack):
     """Opens a session's page, or an address, in a new tab. No script on it may fail."""
     operators = []
 
-    def visited(where):
+    def visited(where, browser=chromium):
         address = where if isinstance(where, str) else stack.enter_context(serving(where))
-        page = stack.enter_context(
-            closing(chromium.new_page(viewport={"width": 1280, "height": 800}))
-        )
+        page = stack.enter_context(closing(browser.new_page(**PAGE)))
         operators.append(reviewing.Operator(page, address))
         return operators[-1]
 
     yield visited
     assert not [fault for operator in operators for fault in operator.faults]
+
+
+@pytest.fixture
+def operator(session, visit):
+    return visit(session)

@@ -1,32 +1,31 @@
-"""Footage to review, and a review of it driven as an operator would."""
+"""A review, driven as an operator would."""
 
 import os
 import time
 
+import av
 import numpy as np
 from playwright.sync_api import expect
 
 from anonymizer.review.opening import open_session
 from tests import scenes
+from tests.anonymizer.review.footage import FPS
 
-SIZE, FRAMES = (400, 200), 12
-LEFT, RIGHT = (70, 70), (210, 70)
 MAGENTA = {"style": "solid", "color": "ff00ff"}
 NO_BROWSER = os.environ | {"BROWSER": "true"}
-
-
-def badge_at(frame):
-    return 310 + 4 * frame, 150
-
-
-def pictures(frames=FRAMES):
-    """Two people, and a moving badge that no detector takes for a face."""
-    made = [scenes.picture(LEFT, RIGHT, size=SIZE) for _ in range(frames)]
-    for frame, rgb in enumerate(made):
-        x, y = badge_at(frame)
-        rgb[:, 260:] = 110
-        rgb[y - 16 : y + 16, x - 16 : x + 16] = np.tri(32)[..., None] * (40, 230, 40)
-    return made
+TENTH = 4800  # Samples in 0.1 s, the step of a list of loudnesses.
+WATCH_PLAYBACK = f"""async () => {{
+    const {{ on, state }} = await import("./static/state.js");
+    const {{ start }} = AudioBufferSourceNode.prototype;
+    Object.assign(window, {{ shown: [], heard: [] }});
+    on("shown", () => shown.push(state.shown.frame));
+    AudioBufferSourceNode.prototype.start = function (...times) {{
+        const samples = this.buffer.getChannelData(0);
+        const peak = (_, n) => Math.max(...samples.subarray(n * {TENTH}, (n + 1) * {TENTH}));
+        if (!heard.length) heard = Array.from({{ length: 20 }}, peak);
+        start.apply(this, times);
+    }};
+}}"""
 
 
 def opened(*inputs, output=None, said=None, **options):
@@ -47,6 +46,16 @@ def is_magenta(rgb):
 def painted(path):
     """`(frames, rows, columns)`."""
     return is_magenta(np.array(scenes.read_video(path)))
+
+
+def covered_frames(path, point):
+    return np.flatnonzero(painted(path)[:, point[1], point[0]]).tolist()
+
+
+def loudness_of(path):
+    with av.open(str(path)) as file:
+        samples = np.hstack([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
+    return np.maximum.reduceat(samples, range(0, len(samples), TENTH))
 
 
 class Operator:
@@ -73,7 +82,19 @@ class Operator:
         self.settle()
 
     def go_to(self, frame):
-        self.press("Home", *["ArrowRight"] * frame)
+        self.press("Home", *["Shift+ArrowRight"] * (frame // FPS), *["ArrowRight"] * (frame % FPS))
+
+    def state(self, expression):
+        return self.page.evaluate(
+            f"import('./static/state.js').then(({{ state }}) => {expression})"
+        )
+
+    def shows_cover_at(self, point):
+        script = """([x, y]) => {
+            const { left, top } = picture.getBoundingClientRect();
+            return [...picture.getContext("2d").getImageData(x - left, y - top, 1, 1).data];
+        }"""
+        return bool(is_magenta(np.array(self.page.evaluate(script, self.on_screen(point)))))
 
     def on_screen(self, point):
         matrix = "document.getElementById('screen').getScreenCTM()"
@@ -99,5 +120,13 @@ class Operator:
         self.settle()
 
     def render(self):
+        self.settle()
         self.page.click("#render")
         expect(self.page.locator("#disk")).to_have_class("dot current")
+
+    def play(self):
+        """To the end. Returns the loudness that was played, and the frames that were shown."""
+        self.page.evaluate(WATCH_PLAYBACK)
+        self.page.click("#play")
+        scenes.wait_for(lambda: self.state("!state.playing && state.frame > 0"))
+        return self.page.evaluate("[heard, [...new Set(shown)]]")

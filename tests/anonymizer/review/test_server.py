@@ -9,8 +9,8 @@ from anonymizer.review.server import serving
 from tests import scenes
 
 
-def test_the_server_answers_only_its_own_page(source, review):
-    with serving(review(source)) as address:
+def test_the_server_answers_only_its_own_page(session):
+    with serving(session) as address:
         url = urlsplit(address)
 
         def status(path, body=None, **headers):
@@ -23,7 +23,7 @@ def test_the_server_answers_only_its_own_page(source, review):
 
         file = f"{url.path}files/1"
         assert url.hostname == "127.0.0.1"
-        for path in (f"{file}/frames/0", f"{file}/sound/0", f"{file}/poster"):
+        for path in (f"{file}/frames/0", f"{file}/sound/0", f"{file}/loudness/0", f"{file}/poster"):
             assert status(path) == 200
             assert status(path, Host=f"elsewhere.example:{url.port}") == 403
         assert status("/") == status("/guess/files/1/frames/0") == 403
