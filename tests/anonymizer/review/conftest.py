@@ -9,10 +9,6 @@ from anonymizer.review.server import serving
 from tests import scenes
 from tests.anonymizer.review import footage, reviewing
 
-# Firefox cannot be told to emulate these.
-OWN_MEDIA = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
-PAGE = OWN_MEDIA | {"viewport": {"width": 1280, "height": 800}}
-
 
 @pytest.fixture(scope="package")
 def filmed(tmp_path_factory):
@@ -52,19 +48,16 @@ def session(source, output, review):
     return review(source, output=output)
 
 
-@pytest.fixture(scope="package")
-def driver():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="package")
-def chromium(driver):
+@pytest.fixture(scope="module")
+def chromium():
     path = shutil.which("chromium") or shutil.which("google-chrome")
     if not path and not os.environ.get("CI"):
         pytest.skip("needs Chromium on the PATH")
-    with closing(driver.chromium.launch(executable_path=path)) as browser:
+    expect.set_options(timeout=30_000)
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=path)) as browser,
+    ):
         yield browser
 
 
@@ -73,9 +66,11 @@ def visit(chromium, stack):
     """Opens a session's page, or an address, in a new tab. No script on it may fail."""
     operators = []
 
-    def visited(where, browser=chromium):
+    def visited(where):
         address = where if isinstance(where, str) else stack.enter_context(serving(where))
-        page = stack.enter_context(closing(browser.new_page(**PAGE)))
+        page = stack.enter_context(
+            closing(chromium.new_page(viewport={"width": 1280, "height": 800}))
+        )
         operators.append(reviewing.Operator(page, address))
         return operators[-1]
 

@@ -12,7 +12,8 @@ from tests import scenes
 
 SIZE, FRAMES, CUT, FPS, HALF_FACE = (400, 200), 50, 40, 25, 24
 LEFT, RIGHT = (70, 60), (190, 60)
-STRAY, NEAR_MISS, FAINTER_MISS, PLATE = (130, 180), (290, 40), (360, 40), (220, 182)
+STRAY, NEAR_MISS, FAINTER_MISS = (130, 180), (290, 40), (360, 40)
+PLATE, MISSED_PLATE = (220, 182), (330, 182)
 HOST, GUEST, HOST_AGAIN, STRANGER = 1, 2, 3, 4
 SECOND_TRACK_FROM, BADGE_FRAMES = 10, 20
 
@@ -56,7 +57,7 @@ def regions(frame, *, plates=False):
     ]
     if plates:
         others += [at(PLATE, 9, 8, (30, 10), kind=Kind.PLATE)]
-        others += [at((330, 182), -1.2, 9, (30, 10), kind=Kind.PLATE)]
+        others += [at(MISSED_PLATE, -1.2, 9, (30, 10), kind=Kind.PLATE)]
     host_track = HOST if frame < SECOND_TRACK_FROM else 11
     return at(LEFT, 9, host_track, person=HOST).followed_by(others)
 

@@ -11,10 +11,13 @@ from tests.anonymizer.review.footage import (
     FAINTER_MISS,
     FRAMES,
     LEFT,
+    MISSED_PLATE,
     NEAR_MISS,
+    PLATE,
     RIGHT,
     STRAY,
     badge_at,
+    write_plan,
 )
 from tests.anonymizer.review.reviewing import (
     NO_BROWSER,
@@ -186,3 +189,16 @@ def test_identical_photos_of_a_folder_each_have_their_own_edits(tmp_path, review
     expect(operator.page.locator("#disk")).to_have_text("All 2 files on disk have the latest edits")
     outputs = [np.array(Image.open(tmp_path / "out" / name)) for name in ("a.png", "b.png")]
     assert [is_magenta(rgb)[50, 50] for rgb in outputs] == [False, True]
+
+
+def test_plates_have_their_own_cards_and_doubts(source, output, review, visit):
+    write_plan(output.with_name("out.mp4.plan"), source, plates=True)
+    operator = visit(review(source, output=output))
+    operator.click(PLATE)
+    expect(operator.page.locator("#plates li.selected")).to_contain_text("Plate 8")
+    operator.choose("Keep visible")
+    operator.page.click("#tab-doubts")
+    operator.page.locator("#doubts li", has_text="(plate)").get_by_text("Cover").click()
+    operator.render()
+    assert covered_frames(output, PLATE) == []
+    assert covered_frames(output, MISSED_PLATE) == FIRST_SHOT
