@@ -77,7 +77,7 @@ class Follower:
         if not hasattr(cv2, "TrackerCSRT"):
             return dict.fromkeys((frame, limit.frame), box), Stop(limit.frame, "no tracker")
         size, times_s = self.recording.moment(frame).size, self.recording.times_ms / 1000
-        scale = min(TARGET_PX / np.sqrt(areas(box)), MOST_PICTURE_PX / max(size), 1)
+        scale = min(TARGET_PX / float(np.sqrt(areas(box))), MOST_PICTURE_PX / max(size), 1)
         pictures = self._pictures(range(frame, limit.frame + step, step), round(scale * max(size)))
         target = _Target(next(pictures)[1], box * scale)
         path, last, sure = {frame: box}, frame, frame
@@ -110,7 +110,7 @@ class _Target:
         if extents(self._seen).min() < 3:
             raise ValueError("too little of that mask is in the picture to follow")
         self._drawn, self._look = box, self._patch(picture, self._seen)
-        self._tracker = cv2.TrackerCSRT.create()  # type: ignore[attr-defined]
+        self._tracker = cv2.TrackerCSRT.create()
         self._tracker.init(picture, [*map(int, self._seen[:2]), *map(int, extents(self._seen))])
 
     @property

@@ -16,6 +16,7 @@ from anonymizer.core.regions import Kind, Regions
 LIKELY_EVIDENCE, CLEAR_EVIDENCE = 0.0, 3.0
 UPDATE_S = 0.11
 WAITING_S = 0.7  # How long a new face that may be someone's stays nobody's.
+JUST_NOW_S = 0.15  # Someone who was hardly ever clear can be picked up again only this soon.
 CLEAR_LEAD = 0.25  # Of the best link over any rival, as a share of the limits.
 COMPANY_EVIDENCE, COMPANY_SIZES = 0.0, 4.0  # How likely and near a head must be to be mistaken.
 
@@ -105,7 +106,7 @@ class _Cast:
         self._waiting_since_s = {t: self._waiting_since_s.get(t, time_s) for t in tracks}
         if not rows:
             return
-        known = [person for person in self._people if person.clear_for_s > 2 * UPDATE_S]
+        known = [person for person in self._people if _can_return(person, time_s)]
         absent = [person for person in known if person.row is None or not is_plain[person.row]]
         xyxy = faces.xyxy[rows].astype(float)
         looks = looks_of(frame.canvas(), xyxy)
@@ -133,6 +134,11 @@ class _Cast:
     def _number_of(self, track: int) -> int:
         """What a face goes by while it is nobody's, and keeps if it proves to be someone new."""
         return self._renumbered.get(track, track)
+
+
+def _can_return(person: Person, time_s: float) -> bool:
+    has_just_gone = person.row is None and time_s - person.seen_s < JUST_NOW_S
+    return has_just_gone or person.clear_for_s > 2 * UPDATE_S
 
 
 def _have_company(xyxy: Floats, faces: Regions) -> Flags:

@@ -104,3 +104,7 @@ def test_in_company_a_second_box_on_a_face_stays_someone_elses():
     script = [[figure(160, BLUE, 2), figure(100, RED, 1)]] * 25
     hidden_behind = linked(script + [[figure(102, None, 3), figure(100, RED, 1)]] * 3)
     assert hidden_behind[-1][hidden_behind[-1].seen].person.tolist() == [3, 1]
+
+
+def test_a_faint_face_whose_track_is_renumbered_stays_one_person():
+    assert people(linked([[figure(100, RED, 1 + n // 6, evidence=1)] for n in range(24)])) == {1}
