@@ -111,7 +111,8 @@ def fit_video(
         settings = Settings(
             targets=target, detectors=detectors, calibration=calibration, models=models
         )
-        fitted = study.fit_video(labelled, load_analyser(settings).searches[0])
+        search = study.unfitted(load_analyser(settings).searches[0])
+        fitted = study.fit_video(study.follow(labelled, search), search)
         fitted.calibration.save(output)
     for name, exposure in fitted.held_out.items():
         print(f"{name + ', held out':<20}{in_words(exposure.summary())}")

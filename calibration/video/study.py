@@ -10,7 +10,7 @@ from anonymizer.analysis.evidence.calibration import Calibration
 from anonymizer.analysis.search import Search
 from anonymizer.analysis.tracking.pooling import pool
 from anonymizer.analysis.tracking.rule import TemporalRule
-from anonymizer.core.regions import Kind, Regions
+from anonymizer.core.regions import Regions
 from anonymizer.errors import CalibrationError
 from anonymizer.settings import DEFAULT_COST_RATIO
 from anonymizer.targets.catalogue import TARGETS
@@ -30,27 +30,37 @@ class Fitted(NamedTuple):
     held_out: dict[str, Exposure]
 
 
-def fit_video(labelled: Sequence[LabelledPhoto], search: Search) -> Fitted:
+def unfitted(search: Search) -> Search:
+    """With the rule that a fit starts from."""
     if search.calibration.rule != "joint":
         raise CalibrationError("a temporal rule can be fitted only under the joint rule")
     start = unfitted_rule(TARGETS[search.kind].stakes)
-    search = Search(search.kind, search.ensemble, replace(search.calibration, temporal=start))
-    progress = tqdm(shots_of(labelled), "following", leave=False, disable=None, unit=" shots")
-    shots = [examples_in(shot, search) for shot in progress]
+    return Search(search.kind, search.ensemble, replace(search.calibration, temporal=start))
 
+
+def follow(labelled: Sequence[LabelledPhoto], search: Search) -> list[list[Example]]:
+    """The labelled frames of each shot."""
+    progress = tqdm(shots_of(labelled), "following", leave=False, disable=None, unit=" shots")
+    return [examples_in(shot, search) for shot in progress]
+
+
+def fit_video(shots: Sequence[Sequence[Example]], search: Search) -> Fitted:
+    """`shots` were followed by `search`, which is `unfitted`."""
+    start = search.temporal_rule
     kept_back = [e for shot in shots[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY] for e in shot]
     rest = [e for n, shot in enumerate(shots, 1) if n % HELD_OUT_EVERY for e in shot]
     rules = {"unfitted": start, "fitted": fit_rule(rest, start)} if kept_back else {}
-    held_out = {name: _exposure(kept_back, rule, search.kind) for name, rule in rules.items()}
+    held_out = {name: _exposure(kept_back, rule, search) for name, rule in rules.items()}
     return Fitted(replace(search.calibration, temporal=fit_rule(rest + kept_back, start)), held_out)
 
 
-def _exposure(examples: Sequence[Example], rule: TemporalRule, kind: Kind) -> Exposure:
-    def regions(example: Example) -> Regions:
-        if example.window is None:
-            return Regions.of(example.moment)
-        pooled = pool(example.window, rule, example.moment.size)
-        return Regions.of(example.moment, pooled.xyxy, pooled.evidence, kind=kind)
+def regions_in(example: Example, rule: TemporalRule, search: Search) -> Regions:
+    if example.window is None:
+        return Regions.of(example.moment)
+    pooled = pool(example.window, rule, example.moment.size)
+    return search.regions(example.moment, pooled.xyxy, pooled.evidence)
 
-    pictures = ((e.truth, covered_by(regions(e), DEFAULT_COST_RATIO)) for e in examples)
-    return Exposure.of(pictures, kind)
+
+def _exposure(examples: Sequence[Example], rule: TemporalRule, search: Search) -> Exposure:
+    covered = (covered_by(regions_in(e, rule, search), DEFAULT_COST_RATIO) for e in examples)
+    return Exposure.of(zip((e.truth for e in examples), covered, strict=True), search.kind)
