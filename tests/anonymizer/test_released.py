@@ -1,6 +1,7 @@
 """Files that release 0.2.0 wrote, in `tests/released`, still do their work."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +64,31 @@ def test_a_wrong_or_damaged_plan_is_refused(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         anonymize(SAMPLE, tmp_path / "out.mp4", plan=plan, preset="ultrafast")
     assert not (tmp_path / "out.mp4").exists()
+
+
+def shape_of(value, path=""):
+    """Each field's place and type, at any depth."""
+    yield path, "number" if type(value) in (int, float) else type(value).__name__
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from shape_of(part, f"{path}/{key if isinstance(key, str) else '*'}")
+
+
+def test_a_report_keeps_every_field_and_takes_the_place_of_an_old_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ANONYMIZER_MODELS", raising=False)
+    (card := Path("card")).mkdir()
+    shutil.copy(SAMPLE, card)
+    (card / "cut.mp4").write_bytes(SAMPLE.read_bytes()[:3000])
+    (card / "notes.txt").write_text("notes")
+    old = json.loads(Path(shutil.copy(RELEASED / "report-1.json", ".")).read_text())
+    anonymize(card, "out", report="report-1.json", plan=RELEASED / "plan-1.json", cost_ratio=3)
+    new = json.loads(Path("report-1.json").read_text())
+
+    # A run from a plan has no detectors, and so no device.
+    unused = {("/settings/detectors/*", "str"), ("/files/*/device", "str")}
+    assert set(shape_of(old)) - set(shape_of(new)) == unused
+    for name in ("format", "version", "not_media"):
+        assert new[name] == old[name]
+    for name in ("input", "output", "status", "frames", "kept", "removed"):
+        assert [file[name] for file in new["files"]] == [file[name] for file in old["files"]]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -97,6 +98,14 @@ def test_a_users_localizer_is_scored_without_images(surrogate, tmp_path):
     result = json.loads(score(surrogate, tmp_path, "0,0,10,0,0,0,10,0\n0,0,10,0,,,,\n").stdout)
     assert (result["faces"], result["missed"], result["jesorsky"]) == (2, 1, 50)
     assert result["knn"] == pytest.approx(100 * CLIENT_SHARE * 0.75, abs=2)
+
+
+def test_a_surrogate_of_release_0_2_gives_the_scores_that_it_gave_then(tmp_path):
+    stored = Path(__file__).parents[1] / "released" / "surrogate-1.json"
+    rows = "0,0,10,0,0,0,10,0\n0,0,10,0,3,-1,14,-1\n0,0,10,0,-30,2,-21,2\n0,0,10,0,,,,\n"
+    result = json.loads(score(stored, tmp_path, rows).stdout)
+    assert (result["knn"], result["mlp"], result["out_of_range"]) == (28.04, 30.17, 1)
+    assert (result["knn_false_rejection"], result["knn_false_acceptance"]) == (60.17, 3.94)
 
 
 @pytest.mark.parametrize(
