@@ -80,4 +80,5 @@ def _doubts(files: list[FileReport], *, alone: bool) -> Iterator[str]:
     for doubt, file in doubts[:LISTED]:
         words = [] if alone else [file.input]
         words += [f"{clock(doubt.start_s)}-{clock(doubt.end_s)}"] * (file.frames > 1)
-        yield "    " + " ".join([*words, doubt.kind, "at", middle(doubt.mask)])
+        words += [doubt.kind, *[f"({doubt.target})"] * (doubt.target != "face")]
+        yield "    " + " ".join([*words, "at", middle(doubt.mask)])

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 from typing import Literal
 
@@ -129,12 +130,9 @@ class DoubtFinder:
             return
         rows, self._waiting = self._waiting[0].followed_by(self._waiting[1:]), []
         rows = rows[~under_other_masks(rows.mask, rows.covered, rows.frame)]
-        chosen: list[Doubt] = []
-        for doubt in self._ranked(rows[np.lexsort([rows.frame, rows.track])]):
-            if not any(_repeats(doubt, other) for other in chosen):
-                chosen.append(doubt)
-            if len(chosen) == PER_SHOT:
-                break
+        rows = rows[np.lexsort([rows.frame, rows.track])]
+        each_kind = (self._ranked(rows[rows.kind == kind]) for kind in np.unique(rows.kind))
+        chosen = [doubt for ranked in each_kind for doubt in islice(_distinct(ranked), PER_SHOT)]
         self._best = heapq.nlargest(MOST, self._best + chosen, key=attrgetter("priority"))
         sure = (rows.staked > SURE) | np.isin(rows.track, self._sure_tracks)
         self._sure_tracks = np.unique(rows.track[sure])
@@ -225,6 +223,14 @@ def _telling(side_px: Floats) -> Floats:
     """A large face gives more away, and takes more evidence to be covered."""
     recognisable = np.minimum(side_px / RECOGNISABLE_MASK_PX, 1) ** 4
     return recognisable * np.minimum(side_px / PLAIN_MASK_PX, 1) ** 0.5
+
+
+def _distinct(ranked: Iterable[Doubt]) -> Iterator[Doubt]:
+    earlier: list[Doubt] = []
+    for doubt in ranked:
+        if not any(_repeats(doubt, other) for other in earlier):
+            earlier.append(doubt)
+            yield doubt
 
 
 def _repeats(doubt: Doubt, other: Doubt) -> bool:

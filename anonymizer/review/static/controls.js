@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { closeWarning, element } from "./dom.js";
-import { dismiss, nextDoubt } from "./doubts.js";
+import { dismiss, dismissAll, nextDoubt } from "./doubts.js";
 import { cancelDrag, chooseTool } from "./dragging.js";
 import { cover, deleteSelection, markMute, toggleSelectedVisible, trim } from "./editing.js";
 import { nextFile } from "./folder.js";
@@ -57,6 +57,7 @@ const clicks = {
   undo,
   redo,
   finish,
+  "dismiss-all": dismissAll,
   "next-doubt": () => nextDoubt(1),
   ...Object.fromEntries(TOOLS.map((tool) => [`tool-${tool}`, () => chooseTool(tool)])),
 };
@@ -73,7 +74,7 @@ const keys = {
   0: zoomToFit,
   n: (event) => nextDoubt(event.shiftKey ? -1 : 1),
   a: () => (state.doubt ? cover(state.doubt, state.doubt.frame) : cover()),
-  d: () => dismiss(),
+  d: (event) => (event.shiftKey ? dismissAll() : dismiss()),
   v: toggleSelectedVisible,
   f: clicks["tool-face"],
   o: clicks["tool-object"],

@@ -2,7 +2,7 @@
 
 import { button, count, element, keeper, make, say } from "./dom.js";
 import { cover } from "./editing.js";
-import { store } from "./history.js";
+import { allSaved, store } from "./history.js";
 import { goTo } from "./player.js";
 import { bringIntoView } from "./stage.js";
 import { editsOf, on, select, state } from "./state.js";
@@ -14,13 +14,22 @@ import { when } from "./time.js";
 const keep = keeper(element("doubts"));
 const isOpen = ({ outcome }) => outcome === "open";
 export const titleOf = ({ kind, target }) => (target === "plate" ? `${kind} (plate)` : kind);
+const dismissal = ({ track, frame }) => ({ edit: "dismissal", track, frame });
 const keyOf = ({ track, frame, kind }) => [state.file, track, frame, kind].join();
 const openElsewhere = () => state.files.filter(({ number }) => number !== state.file && state.progress[number]?.open);
 export const openDoubts = () => openElsewhere().reduce((sum, { number }) => sum + state.progress[number].open, state.doubts.filter(isOpen).length);
 
 export function dismiss(doubt = state.doubt) {
   if (!doubt) return say("Go to a doubt first");
-  return store("Dismissed a doubt", [{ edit: "dismissal", track: doubt.track, frame: doubt.frame }]);
+  return store("Dismissed a doubt", [dismissal(doubt)]);
+}
+
+// After any edit that is on its way, so that a doubt that was just covered is not counted.
+export async function dismissAll() {
+  const { file } = state;
+  await allSaved();
+  const open = file === state.file ? state.doubts.filter(isOpen) : [];
+  if (open.length) await store(`Dismissed ${count(open.length, "doubt")}`, open.map(dismissal));
 }
 
 // Past a file's last open doubt comes the next file that has any.
@@ -93,6 +102,7 @@ function show() {
   const elsewhere = openDoubts() - left;
   element("doubts-left").textContent = elsewhere ? `${here}; ${elsewhere} in other files` : here;
   Object.assign(element("doubts-done"), { max: doubts.length || 1, value: doubts.length ? doubts.length - left : 1 });
+  element("dismiss-all").disabled = !left;
   element("next-doubt").disabled = !openDoubts();
   countOnTab("doubts", left, left ? "near" : "");
 }

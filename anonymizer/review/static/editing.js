@@ -134,8 +134,7 @@ export function markMute() {
   const { muteFrom, frame } = state;
   state.muteFrom = muteFrom === null ? frame : null;
   emit("tool");
-  if (muteFrom === null) return say("Go to where the silence should end, and press M again");
-  return mute(muteFrom, frame);
+  return muteFrom !== null && mute(muteFrom, frame);
 }
 
 export function mute(...frames) {

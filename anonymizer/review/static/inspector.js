@@ -16,9 +16,12 @@ const HINTS = {
   face: "Drag a box around the face. Escape cancels.",
   object: "Drag a box around what should be covered and followed. Escape cancels.",
   zone: "Drag a box over the area. Escape cancels.",
+  muting: "Go to where the silence should end, and press M again. Or drag along the sound below.",
   null: "Click a mask to select it, then drag it or its corners. Scroll to zoom.",
 };
 let markup = "";
+
+const activity = () => state.tool ?? (state.muteFrom === null ? null : "muting");
 
 // An item is a title `{ text, tone }`, or a button `{ text, action, key, title }`.
 function items() {
@@ -27,7 +30,7 @@ function items() {
   if (followedTo !== null) {
     return [{ text: `Following… ${when(followedTo)}`, tone: "drawn" }, { text: "Stop", key: "Esc", action: () => post("stop-following") }];
   }
-  if (state.tool) return [];
+  if (activity()) return [];
   if (mute) return forMute(mute);
   if (drawing) return forDrawing(drawing, outline);
   if (state.doubt?.outcome === "open") return forDoubt(state.doubt);
@@ -100,11 +103,11 @@ function forCard(card, outline) {
 // Rebuilt only when it reads differently, so each action looks up the selection when it is used.
 function show() {
   const shown = state.facts ? items().filter(Boolean) : [];
-  if (markup === (markup = JSON.stringify([shown, state.tool]))) return;
+  if (markup === (markup = JSON.stringify([shown, activity()]))) return;
   const nodes = shown.map(({ text, tone, action, key, title = "" }) => {
     return action ? button(text, action, { key, title }) : make("b", { className: `dot ${tone}` }, text);
   });
-  element("inspector").replaceChildren(...(nodes.length ? nodes : [make("span", { className: "hint" }, HINTS[state.tool])]));
+  element("inspector").replaceChildren(...(nodes.length ? nodes : [make("span", { className: "hint" }, HINTS[activity()])]));
 }
 
 on("shown selection review tool status", show);

@@ -54,7 +54,7 @@ function draw() {
     bar(outcome === "open" ? "near" : "line", xOf(frame) - 2, xOf(frame) + 3, RULER + 3, 7);
   }
   drawMasks(pen, bar);
-  if (state.facts.sound) drawSound(bar, label);
+  if (state.facts.sound) drawSound(bar);
   movePlayhead();
 }
 
@@ -104,7 +104,7 @@ function drawMasks(pen, bar) {
   for (const frame of pins ?? []) bar("text", xOf(frame), xOf(frame) + 3, LANES_TOP + lanes.get(chosen) * pitch - 2, 0.7 * pitch + 4);
 }
 
-function drawSound(bar, label) {
+function drawSound(bar) {
   const top = soundTop();
   const pending = muting ?? (state.muteFrom === null ? null : [state.muteFrom, state.frame]);
   bar("raised", 0, width, top, SOUND_ROW);
@@ -112,7 +112,6 @@ function drawSound(bar, label) {
     const thickness = loudnessBetween(placeAt(x), placeAt(x + 2)) * SOUND_ROW;
     bar("wave", x, x + 1.5, top + (SOUND_ROW - thickness) / 2, thickness);
   }
-  if (!editsOf("mute").length) label("Drag here to mute", PADDING + 4, top + 18);
   for (const { id, start_s, end_s } of editsOf("mute")) {
     const inset = id === state.selection?.mute ? 1 : 4;
     bar("muted", xAt(1000 * start_s), xAt(1000 * end_s), top + inset, SOUND_ROW - 2 * inset);
@@ -164,6 +163,7 @@ function selectBar(lane, frame) {
 }
 
 function scrub(event) {
+  canvas.title = event.offsetY > soundTop() ? "Drag along the sound to mute it" : "Scroll to zoom";
   if (!canvas.hasPointerCapture(event.pointerId)) return;
   goTo(frameUnder(event));
   if (!muting) return;

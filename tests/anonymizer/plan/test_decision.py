@@ -57,3 +57,11 @@ def test_doubts_are_named_timed_and_ranked():
         (3, "lost track", 2.5, 2.9),
         (2, "bridged gap", 1, 1.9),
     ]
+
+
+def test_faint_doubts_in_video_are_dropped_and_one_place_is_one_doubt():
+    finder, decision = DoubtFinder(3), Decision(3)
+    for frame in range(10):
+        rows = (1, 10, -1.2, 1), (2, 35, -1.3, 1), (3, 150, -4, 1)
+        finder.step(decision(faces(*rows, frame=frame)))
+    assert [doubt.track for doubt in finder.flush()] == [1]

@@ -202,3 +202,6 @@ def test_plates_have_their_own_cards_and_doubts(source, output, review, visit):
     operator.render()
     assert covered_frames(output, PLATE) == []
     assert covered_frames(output, MISSED_PLATE) == FIRST_SHOT
+    operator.press("Shift+D")
+    expect(operator.page.locator("#doubts-left")).to_have_text("All 3 settled")
+    expect(operator.page.locator("#disk")).to_contain_text("has the latest edits")
