@@ -56,11 +56,16 @@ function paint() {
   const [left, top] = [view.x * width - across / 2, view.y * height - down / 2];
   const viewBox = `${left} ${top} ${across} ${down}`;
   if (screen.getAttribute("viewBox") !== viewBox) screen.setAttribute("viewBox", viewBox);
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { alpha: false });
   const factor = canvas.width / across;
   pen.clearRect(0, 0, canvas.width, canvas.height);
+  if (!state.shown) return;
+  const { bitmap } = state.shown;
+  const [x, y] = [Math.round(-left * factor), Math.round(-top * factor)];
   pen.imageSmoothingQuality = state.playing ? "low" : "high";
-  if (state.shown) pen.drawImage(state.shown.bitmap, -left * factor, -top * factor, width * factor, height * factor);
+  // Playback asks for pictures that fit, since copying is far quicker than scaling.
+  if (Math.abs(bitmap.width - width * factor) < 2) pen.drawImage(bitmap, x, y);
+  else pen.drawImage(bitmap, x, y, width * factor, height * factor);
 }
 
 function zoomAt(event) {
