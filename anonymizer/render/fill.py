@@ -27,6 +27,7 @@ PEERS = 0.15, 0.7  # Ratios of area, between which a dome comes to show on a lar
 SHADING = 0.25  # A head is brighter in its middle than at its hair and its sides.
 ALIKE_WITHIN = 0.03  # Of the range: a tone this near its surroundings differs only by rounding.
 DISTINCT_FROM = 0.1
+MOTTLED_BETWEEN = 0.02, 0.05  # Contrasts. A false mask on a plain wall must stay plain.
 NO_COLOUR = 0.5  # The grey of a plate or a zone with nothing around it.
 TRACE = 1e-6  # Keeps a ratio defined where there is nothing to weigh.
 
@@ -98,7 +99,7 @@ class Fill:
         fields = around + height * (colour - around)
         shares = np.array([[MOTTLING, TINTING, 0], [MOTTLING, 0, 0], [MOTTLING, 0, TINTING]])
         mottles = (coding.forward.T * rgb[:, None]) @ shares @ luck
-        mottles *= np.sqrt(relief) * heights[:, None, None]
+        mottles *= _ramp(contrast, *MOTTLED_BETWEEN) * heights[:, None, None]
         fields += mottles.astype(np.float32) @ _mottling()
         fields = fields.clip(0, coding.peak)
         return np.asarray(fields.swapaxes(1, 2).reshape(len(fields), CELLS, CELLS, -1))

@@ -136,7 +136,8 @@ def _paletted(rgb: Samples, drawn: Samples, colours: int) -> Image.Image:
     """Only the pixels that are drawn compete for the palette."""
     indices, palette = np.full(drawn.shape, GIF_CLEAR, np.uint8), b""
     if drawn.any():
-        reduced = Image.fromarray(rgb[drawn][None]).quantize(colours)
+        # Pillow's default merges near colours even where the palette has room for all.
+        reduced = Image.fromarray(rgb[drawn][None]).quantize(colours, Image.Quantize.MEDIANCUT)
         indices[drawn], palette = np.asarray(reduced)[0], bytes(reduced.getpalette() or [])
     image = Image.fromarray(indices)
     image.putpalette(palette.ljust(3 * 256, b"\0"))

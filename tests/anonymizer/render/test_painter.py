@@ -8,6 +8,7 @@ from skimage import data
 
 from anonymizer.core.canvas import Canvas, Coding
 from anonymizer.core.masks import Masks, Shape
+from anonymizer.render.dice import Dice
 from anonymizer.render.painter import Painter
 from anonymizer.render.shapes import coverage
 from tests.anonymizer.render.canvases import (
@@ -58,7 +59,9 @@ def test_a_mask_on_a_plain_surface_melts_into_it(name, shape):
 
 @pytest.mark.parametrize("style", ["blur", "pixelate"])
 @pytest.mark.parametrize("name", COLOURED)
-def test_every_coding_gives_the_same_colours(name, style):
+def test_every_coding_gives_the_same_colours(name, style, monkeypatch):
+    throw = Dice._throw  # A colour that rounds the other way would throw another pattern.
+    monkeypatch.setattr(Dice, "_throw", lambda dice, _: throw(dice, [0]))
     canvas = noisy(name)
     samples = canvas.coding.from_rgb(portrait() / 255).astype(np.float32)
     for plane in canvas.planes:

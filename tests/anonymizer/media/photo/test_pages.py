@@ -67,6 +67,12 @@ def test_any_animation_of_few_colours_comes_back_exactly(kind, seed, has_holes, 
     assert Photo.read(data, "out").plays == plays
 
 
+def test_a_gif_keeps_a_full_palette_of_near_colours():
+    rgb = (100 + np.indices((4, 8, 8)).reshape(3, 16, 16).T).astype(np.uint8)
+    data = encode(Photo("GIF", [Page(rgb, "RGB")], [Tags()]), "GIF", "out")
+    np.testing.assert_array_equal(frames_of(io.BytesIO(data), "RGB")[0][0], rgb)
+
+
 def test_an_apngs_poster_is_covered_and_stays_out_of_the_animation(tmp_path):
     rest = [Image.fromarray(rgb) for rgb in scenes.walk(3)[1:]]
     source = saved(tmp_path / "in.png", append_images=rest, default_image=True, duration=[50, 90])
