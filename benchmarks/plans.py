@@ -4,10 +4,11 @@ import resource
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import typer
 
 from anonymizer import anonymize
@@ -15,16 +16,19 @@ from anonymizer.core.regions import Moment, Regions
 from anonymizer.plan.edits import KeepVisible
 from anonymizer.plan.recording import Recording, record
 from anonymizer.plan.storage import Plan
+from anonymizer.review.opening import open_session
+from anonymizer.review.views import Views
 
 HOUR_S = 3600
 
 
 @contextmanager
 def reported(step: str) -> Iterator[None]:
-    began = time.perf_counter()
+    began_s, began_cpu_s = time.perf_counter(), time.process_time()
     yield
+    wall_s, cpu_s = time.perf_counter() - began_s, time.process_time() - began_cpu_s
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{step}: {time.perf_counter() - began:.3f} s, peak so far {peak_mb:.0f} MB", flush=True)
+    print(f"{step}: {wall_s:.3f} s, {cpu_s:.3f} s of CPU, peak so far {peak_mb:.0f} MB", flush=True)
 
 
 def looped(short: Recording) -> Iterator[Regions]:
@@ -49,11 +53,19 @@ def main(clip: Path) -> None:
             plan.add(replace(file, recording=record(looped(file.recording), file.name)))
             plan.save_as(long)
         print(f"size: {long.stat().st_size / 1e6:.0f} MB")
-        with reported("read every region"):
-            plan = Plan.open(long)
-            print(sum(len(block.frames) for block in plan.file(1).recording.blocks()), "regions")
-        with reported("save an edit"):
-            plan.edit(1, [KeepVisible(1)])
+        with reported("open for review"):
+            views = Views(session := open_session([str(clip)], f"{folder}/o.mp4", print, plan=long))
+            (number,) = session.jobs
+            sent = msgspec.json.encode([views.facts(number), views.review(number)])
+        print(f"sent to the page: {len(sent) / 1e6:.1f} MB")
+        with closing(session):
+            with reported("save an edit"):
+                session.plan.edit(number, [KeepVisible(1)])
+            with reported("list everyone again"):
+                msgspec.json.encode(views.review(number))
+            with reported("read every region"):
+                blocks = session.recording(number).blocks()
+                print(sum(len(block.frames) for block in blocks), "regions")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import typer
@@ -87,6 +88,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int | None], None]]:
     from tqdm import tqdm
 
     tqdm.monitor_interval = 0  # Only a process with one thread can fork its workers.
+    tqdm.set_lock(RLock())  # Its own lock would start a process to track it.
     with tqdm(unit=f" {unit}", disable=None, leave=False, dynamic_ncols=True) as bar:
 
         def advance(done: int, total: int | None) -> None:
