@@ -52,7 +52,11 @@ def main(clip: Path) -> None:
             file = plan.file(1)
             plan.add(replace(file, recording=record(looped(file.recording), file.name)))
             plan.save_as(long)
+        # A short loop repeats within a block, which compresses better than real footage would.
+        rounds = 1000 * HOUR_S / file.recording.untils_ms[-1]
+        unlooped = rounds * sum(map(len, file.recording.packed_blocks))
         print(f"size: {long.stat().st_size / 1e6:.0f} MB")
+        print(f"regions, at the clip's own rate: {unlooped / 1e6:.0f} MB")
         with reported("open for review"):
             views = Views(session := open_session([str(clip)], f"{folder}/o.mp4", print, plan=long))
             (number,) = session.jobs
