@@ -14,8 +14,11 @@ from anonymizer.core.regions import Kind, Moment, Regions
 
 
 class Search:
-    def __init__(self, kind: Kind, ensemble: Ensemble, calibration: Calibration) -> None:
+    def __init__(
+        self, kind: Kind, ensemble: Ensemble, calibration: Calibration, *, is_own: bool = False
+    ) -> None:
         self.kind, self.ensemble, self.calibration = kind, ensemble, calibration
+        self.has_own_calibration = is_own  # The user's, and not the shipped one.
         self._fusions = {
             closely: Fusion(calibration, ensemble.names, closely=closely)
             for closely in (True, False)

@@ -1,4 +1,4 @@
 """This program's name and version. Asking the installed package would slow every start."""
 
 NAME = "evidential-anonymizer"
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -47,7 +47,7 @@ def models_of(analyser: Analyser, calibration: Path | None) -> list[Models]:
                 detector.name: str(detector.settings.get("weights", dict(detector.settings)))
                 for detector in search.ensemble.detectors
             },
-            fingerprint(calibration) if calibration else None,
+            fingerprint(calibration) if calibration and search.has_own_calibration else None,
             program.VERSION,
         )
         for search in analyser.searches

@@ -36,5 +36,5 @@ def load_analyser(settings: Settings) -> Analyser:
     for target, ensemble in zip(targets, ensembles, strict=True):
         own = path if ensemble is served else None
         calibration = calibration_for(ensemble.detectors, own, target.calibrations)
-        searches.append(Search(target.kind, ensemble, calibration))
+        searches.append(Search(target.kind, ensemble, calibration, is_own=bool(own)))
     return Analyser(searches)

@@ -95,6 +95,13 @@ def test_every_miss_rate_is_of_a_shipped_set_of_detectors():
         assert set(rate.detectors) in map(set, PRESETS.values())
 
 
+def test_an_own_calibration_is_named_only_for_the_target_that_it_served(portrait):
+    own = PACKAGE_DATA / "default.json"
+    models = anonymize(portrait, targets="faces,plates", calibration=own).models
+    hashes = {one.kind: one.calibration_sha256 for one in models}
+    assert hashes == {"face": hashlib.sha256(own.read_bytes()).hexdigest(), "plate": None}
+
+
 def test_a_plan_remembers_its_models(portrait):
     plan = portrait.with_name("a.plan")
     first = anonymize(portrait, detect_only=True, save_plan=plan, detectors="classic")
