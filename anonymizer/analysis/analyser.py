@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from anonymizer.analysis.evidence.fusion import Detections, Sightings
 from anonymizer.analysis.panorama import View, seam_and_poles
 from anonymizer.analysis.persons.linker import Linker
+from anonymizer.analysis.persons.parts import with_parts_joined
 from anonymizer.analysis.search import Search
 from anonymizer.analysis.tracking.patchwork import Patchwork
 from anonymizer.analysis.tracking.schedule import Visit, schedule
@@ -68,7 +69,7 @@ class Analyser:
             first, *others = (
                 search.in_still(_fused(search, scans), moment, tracks) for search in self.searches
             )
-            yield frame, first.followed_by(others)
+            yield frame, with_parts_joined(first.followed_by(others))
 
     def _stream[F: Frame](
         self, frames: Iterable[F], tracks: Iterator[int], cores: int, pace: Pace

@@ -8,6 +8,7 @@ from typing import Self
 
 from anonymizer.errors import SettingsError
 
+LEAST_ZONE_PX = 2  # Anything smaller was meant as a share of the picture.
 FURTHEST_PX = 100_000
 
 _NUMBER = r"\s*(-?\d+(?:\.\d*)?)\s*"
@@ -52,10 +53,13 @@ class Zone:
         if len(numbers) not in (4, 5, 6):
             raise SettingsError(f"a zone is X1,Y1,X2,Y2 or X1,Y1,X2,Y2@START-END, not {spelling!r}")
         left, top, right, bottom, *times = numbers
-        if right <= left or bottom <= top or max(map(abs, numbers[:4])) > FURTHEST_PX:
+        if (
+            min(right - left, bottom - top) < LEAST_ZONE_PX
+            or max(map(abs, numbers[:4])) > FURTHEST_PX
+        ):
             raise SettingsError(
                 f"zone {spelling!r}: give the top left corner and then the bottom right one, "
-                f"in pixels up to {FURTHEST_PX:,}"
+                f"in pixels up to {FURTHEST_PX:,} and at least {LEAST_ZONE_PX} apart"
             )
         zone = cls((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)), *times)
         if zone.end_s < zone.start_s:

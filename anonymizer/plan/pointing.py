@@ -67,6 +67,7 @@ def _frame_at(point: Point, recording: Recording) -> int:
 
 def _nearest(decided: Decided, place: Floats) -> str:
     faces = decided.regions[decided.covered & (decided.regions.kind == Kind.FACE)]
+    faces = faces[faces.is_likely] if faces.is_likely.any() else faces
     middles = centres(faces.xyxy.astype(float)).round()
     nearest = middles[np.hypot(*(middles - place).T).argsort()[:LISTED_FACES]]
     if not len(nearest):

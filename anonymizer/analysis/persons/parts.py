@@ -1,5 +1,7 @@
 """An ear, a chin or a second box on a face belongs to that face's person."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from anonymizer.core.boxes import (
@@ -15,9 +17,10 @@ from anonymizer.core.boxes import (
     paired_iou,
     sizes,
 )
-from anonymizer.core.regions import Regions
+from anonymizer.core.regions import Kind, Regions
 
 MOST_EVIDENCE, LEAST_GAP = 3.0, 3.0  # Of a part, and between it and its face.
+WIDE_GAP = 5.0  # A box that is centred on a face this much likelier is a part, however sure.
 HEAD, MOST_ON_HEAD = 1.3, -1.5  # Beside the face's own box, only an unlikely face is a part.
 MOST_GROWTH = 2.5  # A larger box around a face is no duplicate of it.
 DOUBLE_IOU = 0.7
@@ -36,6 +39,8 @@ class Parts:
         part, index = containing(centres(xyxy), around(centres(xyxy), HEAD * extents(xyxy))[hosts])
         host = hosts[index]
         chosen = faces.evidence[part] < np.minimum(MOST_EVIDENCE, faces.evidence[host] - LEAST_GAP)
+        is_centred = ellipse_reach(xyxy[host], centres(xyxy[part])) < 1
+        chosen |= is_centred & (faces.evidence[part] < faces.evidence[host] - WIDE_GAP)
         chosen |= ~faces.seen[part] & (faces.evidence[part] < faces.evidence[host])
         chosen &= holds(xyxy[host], centres(xyxy[part])) | (faces.evidence[part] < MOST_ON_HEAD)
         chosen &= ~is_host[part] & (sizes(xyxy[part]) < MOST_GROWTH * sizes(xyxy[host]))
@@ -46,6 +51,15 @@ class Parts:
         self._independent.intersection_update(faces.track.tolist())
         self._independent.update(faces.track[is_apart].tolist())
         return part[chosen], host[chosen]
+
+
+def with_parts_joined(regions: Regions) -> Regions:
+    """Of a photo. Parts keep their masks, and share their face's person."""
+    rows = np.flatnonzero(regions.kind == Kind.FACE)
+    faces, persons = regions[rows], regions.person.copy()
+    parts, hosts = Parts().find(faces, faces.evidence > MOST_EVIDENCE)
+    persons[rows[parts]] = faces.person[hosts]
+    return replace(regions, person=persons)
 
 
 def doubles_among(faces: Regions, is_host: Flags) -> tuple[Indices, Indices]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from anonymizer.analysis.persons.linker import Linker
+from anonymizer.analysis.persons.parts import with_parts_joined
 from anonymizer.core.regions import Moment, Regions
 from anonymizer.media.photo.page import Page
 
@@ -108,3 +109,16 @@ def test_in_company_a_second_box_on_a_face_stays_someone_elses():
 
 def test_a_faint_face_whose_track_is_renumbered_stays_one_person():
     assert people(linked([[figure(100, RED, 1 + n // 6, evidence=1)] for n in range(24)])) == {1}
+
+
+@pytest.mark.parametrize(("x", "evidence", "person"), [(110, 4, 1), (110, 7, 2), (120, 4, 2)])
+def test_a_likely_box_is_a_part_only_if_centred_on_a_far_likelier_face(x, evidence, person):
+    host = figure(100, RED, 1, evidence=10)
+    frames = linked([[host]] * 5 + [[host, figure(x, None, 2, evidence)]] * 5)
+    assert frames[-1].person.tolist() == [1, person]
+
+
+def test_in_a_photo_a_doubtful_box_on_a_face_is_that_persons():
+    boxes = [(0, 0, 40, 40), (15, 10, 50, 45), (60, 0, 100, 40), (10, 10, 30, 20)]
+    regions = Regions.of(Moment(SIZE), boxes, [SURE, -1, -1, -1], kind=[0, 0, 0, 1])
+    assert with_parts_joined(regions).person.tolist() == [1, 1, 3, 4]

@@ -49,6 +49,7 @@ def test_a_point_on_a_photo_needs_no_time_and_is_saved_in_the_plan(tmp_path):
         ({"keep": "70,70@9"}, "outside its 0.48 s"),
         ({"zone": "500,0,600,50"}, "outside the picture"),
         ({"zone": "0,0,50,50@3-4"}, "ends before"),
+        ({"zone": "0.1,0.1,0.5,0.5"}, "in pixels"),
     ],
 )
 def test_a_point_or_zone_that_does_nothing_is_an_error(pair, options, cause):
@@ -63,7 +64,7 @@ def test_a_zone_covers_every_frame_that_shows_during_its_time():
     assert [not rgb[20:60, 10:50].any() for rgb in covered] == [0, 1, 1, 1, 0, 0]
 
 
-@given(st.integers(-999, 999), st.integers(1, 999), st.integers(0, 10**7), st.booleans())
+@given(st.integers(-999, 999), st.integers(2, 999), st.integers(0, 10**7), st.booleans())
 def test_points_and_zones_are_read_back_as_they_are_written(x, side, ms, has_end):
     zone = Zone((x, x, x + side, x + side), ms / 1000, ms / 500 if has_end else math.inf)
     assert Zone.parse(str(zone)) == zone
