@@ -34,8 +34,12 @@ class Parts:
         self._independent: set[int] = set()
 
     def find(self, faces: Regions, is_host: Flags) -> tuple[Indices, Indices]:
-        """The rows of the parts on this frame, and of the host of each."""
-        xyxy, hosts = faces.xyxy.astype(float), np.flatnonzero(is_host)
+        """The rows of the parts on this frame, and of the host of each.
+
+        A known host is nobody's part. A sure face can have parts before it is known.
+        """
+        xyxy = faces.xyxy.astype(float)
+        hosts = np.flatnonzero(is_host | (faces.evidence > MOST_EVIDENCE))
         part, index = containing(centres(xyxy), around(centres(xyxy), HEAD * extents(xyxy))[hosts])
         host = hosts[index]
         chosen = faces.evidence[part] < np.minimum(MOST_EVIDENCE, faces.evidence[host] - LEAST_GAP)
@@ -46,8 +50,10 @@ class Parts:
         chosen &= ~is_host[part] & (sizes(xyxy[part]) < MOST_GROWTH * sizes(xyxy[host]))
         chosen &= np.array([t not in self._independent for t in faces.track[part].tolist()], bool)
 
+        chosen &= ~np.isin(host, part[chosen])
+
         is_apart = faces.seen.copy()
-        is_apart[part] = False
+        is_apart[part[(part != host) | is_host[part]]] = False
         self._independent.intersection_update(faces.track.tolist())
         self._independent.update(faces.track[is_apart].tolist())
         return part[chosen], host[chosen]
@@ -57,7 +63,7 @@ def with_parts_joined(regions: Regions) -> Regions:
     """Of a photo. Parts keep their masks, and share their face's person."""
     rows = np.flatnonzero(regions.kind == Kind.FACE)
     faces, persons = regions[rows], regions.person.copy()
-    parts, hosts = Parts().find(faces, faces.evidence > MOST_EVIDENCE)
+    parts, hosts = Parts().find(faces, np.zeros(len(faces), bool))
     persons[rows[parts]] = faces.person[hosts]
     return replace(regions, person=persons)
 

@@ -90,16 +90,17 @@ function makeRoom() {
 function drawMasks(pen, bar) {
   pitch = Math.min((soundTop() - LANES_TOP - 3) / assignLanes(), TALLEST_LANE);
   const chosen = selectedCard()?.id ?? `drawing ${state.selection?.drawing}`;
-  const span = (key, tone, first, last) => {
-    pen.globalAlpha = key === chosen ? 1 : lanes.has(chosen) ? 0.35 : 0.85;
-    bar(tone, xOf(first), xOf(last + 1), LANES_TOP + lanes.get(key) * pitch, 0.7 * pitch);
-  };
+  const span = ([key, tone, first, last]) => bar(tone, xOf(first), xOf(last + 1), LANES_TOP + lanes.get(key) * pitch, 0.7 * pitch);
   const plates = new Set(state.cards.filter(({ kind }) => kind === PLATE).map(({ id }) => id));
-  for (const [card, first, last, visible] of state.bars) {
-    span(card, visible ? "visible" : plates.has(card) ? "plate" : "covered", first, last);
-  }
-  for (const { id, first, last } of drawings()) span(`drawing ${id}`, "drawn", first, last);
+  const spans = [
+    ...state.bars.map(([card, first, last, visible]) => [card, visible ? "visible" : plates.has(card) ? "plate" : "covered", first, last]),
+    ...drawings().map(({ id, first, last }) => [`drawing ${id}`, "drawn", first, last]),
+  ];
+  spans.forEach(span);
+  pen.globalAlpha = lanes.has(chosen) ? 0.6 : 0.15;
+  bar("panel", 0, width, LANES_TOP, soundTop() - LANES_TOP);
   pen.globalAlpha = 1;
+  spans.filter(([key]) => key === chosen).forEach(span);
   const pins = state.edits[chosen]?.pinned ?? state.edits[`correction ${state.selection?.person}`]?.frames;
   for (const frame of pins ?? []) bar("text", xOf(frame), xOf(frame) + 3, LANES_TOP + lanes.get(chosen) * pitch - 2, 0.7 * pitch + 4);
 }

@@ -122,3 +122,8 @@ def test_in_a_photo_a_doubtful_box_on_a_face_is_that_persons():
     boxes = [(0, 0, 40, 40), (15, 10, 50, 45), (60, 0, 100, 40), (10, 10, 30, 20)]
     regions = Regions.of(Moment(SIZE), boxes, [SURE, -1, -1, -1], kind=[0, 0, 0, 1])
     assert with_parts_joined(regions).person.tolist() == [1, 1, 3, 4]
+
+
+def test_a_part_stays_its_persons_when_both_tracks_are_renumbered():
+    script = [[figure(100, RED, 1 + n), figure(110, None, 2 + n, 1)] for n in [0] * 20 + [2] * 5]
+    assert people(linked(script)) == {1}
