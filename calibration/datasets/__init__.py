@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from anonymizer.core.regions import Kind
 from anonymizer.errors import InputError
@@ -39,7 +40,7 @@ def read_dataset(
         listing = min(path.glob("*bbx_gt.txt")) if path.is_dir() else path
         photos = _in_playing_order(_read_file(listing, category, kind))
         root = _root(photos[0].path, listing, images) if photos else Path()
-        photos = [replace(photo, path=root / photo.path) for photo in photos]
+        photos = [replace(photo, path=_located(root, photo.path)) for photo in photos]
     if missing := next((photo.path for photo in photos if not photo.path.is_file()), None):
         raise InputError(f"{path}: it labels {missing}, which is missing; see --images")
     if not any(len(photo.ellipses) for photo in photos):
@@ -64,7 +65,13 @@ def _root(name: Path, listing: Path, images: Path | None) -> Path:
         roots = [images, *above]
     else:
         roots = [listing.parent, listing.parent / "images", Path()]
-    return next((root for root in roots if (root / name).exists()), roots[0])
+    return next((root for root in roots if _located(root, name).exists()), roots[0])
+
+
+def _located(root: Path, name: Path) -> Path:
+    """A Mac stores an accent apart from its letter, and copying may join the two again."""
+    spellings = (name, normalize("NFC", str(name)), normalize("NFD", str(name)))
+    return next((root / one for one in spellings if (root / one).exists()), root / name)
 
 
 def _in_playing_order(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:

@@ -140,3 +140,10 @@ def test_names_may_start_from_where_the_export_was_made(tmp_path, monkeypatch, i
     Image.new("RGB", (20, 10)).save(photo := tmp_path / "card/monday/a.jpg")
     (labels := tmp_path / "labels/a.csv").write_text("file,x1,y1,x2,y2\ncard/monday/a.jpg,1,2,9,9")
     assert read_dataset(labels, [8], images and tmp_path / images)[0].path.samefile(photo)
+
+
+@pytest.mark.parametrize(("stored", "listed"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+def test_a_name_is_found_however_its_accents_are_stored(tmp_path, stored, listed):
+    Image.new("RGB", (9, 9)).save(photo := tmp_path / f"caf{stored}.png")
+    (labels := tmp_path / "a.csv").write_text(f"file,x1,y1,x2,y2\ncaf{listed}.png,1,1,5,5", "utf-8")
+    assert read_dataset(labels, [])[0].path.samefile(photo)
