@@ -50,10 +50,14 @@ class Analyser:
         return self.searches[0].ensemble.device
 
     def analyse[F: Frame](
-        self, frames: Iterable[F], cores: int = 1, pace: Pace = RECORDED
+        self,
+        frames: Iterable[F],
+        cores: int = 1,
+        pace: Pace = RECORDED,
+        start_s: float | None = None,
     ) -> Generator[tuple[F, Regions]]:
-        """Every frame in order, with its regions."""
-        tracks, numbers, start_s = count(1), count(), None
+        """Every frame in order, with its regions. Times count from `start_s` or the first."""
+        tracks, numbers = count(1), count()
         for still, run in groupby(frames, lambda frame: frame.still):
             analysed = self._stills if still else partial(self._stream, cores=cores, pace=pace)
             for frame, regions in analysed(run, tracks):
@@ -92,9 +96,9 @@ class Analyser:
     ) -> Iterator[tuple[Visit[F], list[Sightings]]]:
         """What each search saw on each frame of a stream: nothing, if it was not examined."""
         workers = cores // 2  # The rest are left for decoding, following and encoding.
-        memories = Memories(dict)
 
-        def scan(visit: Visit[F]) -> tuple[Visit[F], list[_Scan]]:
+        def scan(task: tuple[Visit[F], Memories]) -> tuple[Visit[F], list[_Scan]]:
+            visit, memories = task
             if not len(visit.foci):
                 return visit, []
             views = _views(visit.frame, memories)
@@ -104,8 +108,16 @@ class Analyser:
             return visit, [] if part.is_empty else [part]
 
         visits = schedule(frames, min(search.ensemble.rest_s for search in self.searches))
-        for visit, scans in map_in_order(scan, visits, workers, 1 + pace.queued_frames * workers):
+        ahead = 1 + pace.queued_frames * workers
+        for visit, scans in map_in_order(scan, _remembering(visits), workers, ahead):
             yield visit, [_fused(search, scans) for search in self.searches] if scans else []
+
+
+def _remembering[F: Frame](visits: Iterable[Visit[F]]) -> Iterator[tuple[Visit[F], Memories]]:
+    memories = Memories(dict)
+    for visit in visits:
+        memories = Memories(dict) if visit.is_afresh else memories
+        yield visit, memories
 
 
 def _views(frame: Frame, memories: Memories | None = None) -> list[View]:

@@ -16,7 +16,7 @@ class Picture:
     """`rgb` is `(height, width, 3)` and is never modified.
 
     `closely` lets detectors spend more on each pixel.
-    In a stream, `memory` is one dictionary for all frames, for detectors that follow others.
+    In a stream, frames share one `memory` for up to 5 s, for detectors that follow others.
     """
 
     rgb: Pixels

@@ -73,6 +73,13 @@ class Recording:
                     rows = slice(*np.searchsorted(frames, [frame, frame + 1]))
                     yield Regions(**table[rows].columns, moment=self.moment(frame))
 
+    def with_only(self, frames: range) -> Recording:
+        """A smaller copy, in which the regions of other frames may be unreadable."""
+        needed = range(frames.start // BLOCK_FRAMES, -(-frames.stop // BLOCK_FRAMES))
+        indices = range(len(self.packed_blocks))
+        blocks = [self.packed_blocks[index] if index in needed else b"" for index in indices]
+        return replace(self, packed_blocks=blocks)
+
     def blocks(self) -> Iterator[Block]:
         return map(self.block, range(len(self.packed_blocks)))
 

@@ -4,25 +4,30 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
+from threading import Event
 
 from anonymizer.core.atomic import at_work_in, clear_abandoned, is_idle, require_absent
 from anonymizer.core.threads import POLL_S
-from anonymizer.errors import AnonymizerError, InterruptedRunError
+from anonymizer.errors import AnonymizerError, InterruptedRunError, UnsplittableError
 from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.run.cluster import ClusterPool
-from anonymizer.run.delivery import Delivery, Pool, failure
+from anonymizer.run.delivery import Delivery, Pool, deliver, failure
 from anonymizer.run.jobs import Job, Worklist
 from anonymizer.run.local import LocalPool
 from anonymizer.run.report import FileReport
 from anonymizer.run.resuming import Ledger, Task
+from anonymizer.run.spans.layout import expected_spans
 from anonymizer.run.worker import Outcome, Progress, Worker
 
 SETTLE_S = 0.25  # Files are published in groups, since each commit of a record waits for the disk.
+SPLIT_AT_ONCE = 4  # Files. Each has at least as many spans.
+MOST_WORKERS_JOINED = 32  # One process joins all spans, and can keep about so many at work.
 
 type PlanFor = Callable[[Job], FilePlan | None]
 type Keep = Callable[[Outcome], FileReport]
@@ -43,9 +48,29 @@ def run_batch(
             else LocalPool(worker)
         )
         stack.callback(pool.close)
-        ledger = stack.enter_context(closing(Ledger(worker, pool.maker(), resumes=work.is_batch)))
+        maker = pool.maker()
+        ledger = stack.enter_context(closing(Ledger(worker, maker, resumes=work.is_batch)))
         ledger.open(work.jobs)
-        return _Batch(worker, work.jobs, pool, ledger, plan_for, keep, progress).run()
+        splitting = stack.enter_context(closing(_Splitting(worker, pool, maker)))
+        return _Batch(worker, work.jobs, pool, splitting, ledger, plan_for, keep, progress).run()
+
+
+class _Splitting:
+    """Threads, each of which sees one long video through the pool."""
+
+    def __init__(self, worker: Worker, pool: Pool, maker: str) -> None:
+        self._worker, self._pool, self._maker = replace(worker, stop=Event()), pool, maker
+        self._threads = ThreadPoolExecutor(max(SPLIT_AT_ONCE, pool.workers // SPLIT_AT_ONCE))
+
+    def submit(self, job: Job, plan: FilePlan | None) -> Future[Delivery]:
+        from anonymizer.run.spans.splitter import Splitter  # FFmpeg takes long to load.
+
+        splitter = Splitter.of(self._worker, job, self._pool, self._maker)
+        return self._threads.submit(lambda: deliver(splitter, job, plan).flushed())
+
+    def close(self) -> None:
+        self._worker.stop.set()
+        self._threads.shutdown(cancel_futures=True)
 
 
 @dataclass
@@ -53,6 +78,7 @@ class _Batch:
     worker: Worker
     jobs: Sequence[Job]
     pool: Pool
+    splitting: _Splitting
     ledger: Ledger
     plan_for: PlanFor | None
     keep: Keep
@@ -64,15 +90,18 @@ class _Batch:
     def run(self) -> list[FileReport]:
         # Counted first, since a few files share the cores out otherwise than many do.
         waiting = deque(filter(None, map(self._consult, self.jobs)))
+        workers = self.pool.workers
+        splits = workers <= MOST_WORKERS_JOINED or len(waiting) < workers
         if waiting:
-            self.pool.start(len(waiting))
+            self.pool.start(sum(expected_spans(task.job) for task in islice(waiting, workers)))
         settled_at = time.monotonic()
         try:
             while waiting or self._running:
                 self._require_not_stopped()
                 self.pool.require_alive()
                 while waiting and len(self._running) < self.pool.capacity:
-                    self._submit(waiting.popleft())
+                    task = waiting.popleft()
+                    self._submit(task, in_spans=splits and expected_spans(task.job) > 1)
                 self._collect()
                 if time.monotonic() > settled_at + SETTLE_S:
                     self._settle()
@@ -92,18 +121,22 @@ class _Batch:
         self._finish(job, answer)
         return None
 
-    def _submit(self, task: Task) -> None:
+    def _submit(self, task: Task, *, in_spans: bool) -> None:
         try:
             plan = self.plan_for(task.job) if self.plan_for else None
         except AnonymizerError as error:
             self._finish(task.job, Outcome(failure(task.job, error)))
         else:
-            self._running[self.pool.submit(task.job, plan)] = task
+            taker = self.splitting if in_spans else self.pool
+            self._running[taker.submit(task.job, plan)] = task
 
     def _collect(self) -> None:
         for future in wait(self._running, POLL_S, FIRST_COMPLETED).done:
             task = self._running.pop(future)
             error = CancelledError() if future.cancelled() else future.exception()
+            if isinstance(error, UnsplittableError):
+                self._submit(task, in_spans=False)
+                continue
             delivery = Delivery(Outcome(failure(task.job, error))) if error else future.result()
             self._delivered.append((task, delivery))
 

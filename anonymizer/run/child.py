@@ -16,7 +16,6 @@ from typing import IO, Any, NoReturn, Self
 import cv2
 
 from anonymizer.errors import AnonymizerError
-from anonymizer.run.delivery import deliver
 from anonymizer.run.worker import Worker
 
 # Standard output carries the replies, so it is put out of reach before anything can print.
@@ -153,7 +152,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], worker: Worker | None) -> NoR
             _send(error if is_plain else UnportableError(repr(error)), replies)
     cv2.setNumThreads(worker.cores)
     while True:
-        _send(deliver(worker, *queue.get()), replies)
+        function, *arguments = queue.get()
+        _send(function(worker, *arguments), replies)
 
 
 def _send(message: Any, pipe: IO[bytes]) -> None:

@@ -1,13 +1,15 @@
 """A batch's workers on a Dask cluster. Detectors are loaded there, once a process, and not here."""
 
+import pickle
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from anonymizer.core.threads import POLL_S
 from anonymizer.errors import InterruptedRunError, SettingsError
@@ -44,6 +46,11 @@ class ClusterPool:
         self._orders = Orders.of(replace(worker, cores=1, extras=extras), analyses=analyses)
         self._called_at = self._answered_at = time.monotonic()
 
+    @property
+    def workers(self) -> int:
+        with self._talking():
+            return sum(self._client.nthreads().values())  # type: ignore[no-untyped-call]
+
     def maker(self) -> str:
         answer = self._executor.submit(_maker, self._run, self._orders)
         while wait([answer], POLL_S).not_done:
@@ -61,6 +68,14 @@ class ClusterPool:
         )
         with self._talking():
             return self._executor.submit(_deliver, self._run, self._orders, shared, plan)
+
+    def call[Given, Result](
+        self, function: Callable[[Worker, Given], Result], given: Given
+    ) -> Future[Result]:
+        # As bytes, or Dask would search it for tasks of its own, and rebuild it.
+        request = pickle.dumps((function, given))
+        with self._talking():
+            return self._executor.submit(_call, self._run, self._orders, request)
 
     def require_alive(self) -> None:
         """Workers get time to come back, as they do when they are restarted or scaled."""
@@ -115,6 +130,11 @@ def _maker(run: str, orders: Orders) -> str:
 
 def _deliver(run: str, orders: Orders, job: Job, plan: FilePlan | None) -> Delivery:
     return deliver(_worker(run, orders), job, plan).flushed()
+
+
+def _call(run: str, orders: Orders, request: bytes) -> Any:
+    function, given = pickle.loads(request)
+    return function(_worker(run, orders), given)
 
 
 def _end(run: str) -> None:

@@ -1,6 +1,7 @@
 """What a batch's worker does with a job, wherever it runs. It never publishes a file itself."""
 
 import json
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import fields, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from anonymizer.core import program
 from anonymizer.core.atomic import as_output_error, flush, staging
-from anonymizer.errors import AnonymizerError, InterruptedRunError
+from anonymizer.errors import AnonymizerError, InterruptedRunError, UnsplittableError
 from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan, fingerprint
 from anonymizer.run.jobs import Job
@@ -38,6 +39,9 @@ class Pool(Protocol):
     capacity: int
     """How many jobs it takes to keep the workers busy."""
 
+    @property
+    def workers(self) -> int: ...
+
     def maker(self) -> str:
         """The workers' `maker_of`."""
 
@@ -46,6 +50,11 @@ class Pool(Protocol):
 
     def submit(self, job: Job, plan: FilePlan | None) -> Future[Delivery]:
         """The files that it delivers have been flushed."""
+
+    def call[Given, Result](
+        self, function: Callable[[Worker, Given], Result], given: Given
+    ) -> Future[Result]:
+        """`function` runs on one of the workers, and raises nothing."""
 
     def require_alive(self) -> None: ...
 
@@ -79,6 +88,8 @@ def deliver(worker: Worker, job: Job, plan: FilePlan | None) -> Delivery:
             outcome = worker.run(job, plan)
             if worker.stop.is_set():
                 raise InterruptedRunError(f"{job.source}: stopped before the end")
+    except UnsplittableError:
+        raise
     except Exception as error:
         return Delivery(Outcome(failure(job, error)))
     report = outcome.report

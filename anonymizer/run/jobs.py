@@ -25,6 +25,7 @@ from anonymizer.media.formats import (
 SUFFIX = "_anonymized"
 FALLBACK_CONTAINER = ".mp4"
 RECORD_ENDING = ".anonymizer-record"
+SPANS_ENDING = ".anonymizer-spans"
 
 type Place = str | os.PathLike[str]
 
@@ -206,6 +207,7 @@ def _walk(folder: Path, leaving_out: Path) -> Iterator[Path]:
     unwanted, unreadable = os.path.realpath(leaving_out), list[OSError]()
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(f for f in folders if os.path.realpath(Path(parent, f)) != unwanted)
+        folders[:] = [name for name in folders if not name.endswith(SPANS_ENDING)]
         links = [f for f in folders if os.path.islink(Path(parent, f))]
         names = sorted(name for name in files + links if not _is_our_own(name))
         yield from (Path(parent, name) for name in names)

@@ -1,12 +1,14 @@
 """A batch's workers on this machine."""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from queue import SimpleQueue
 from threading import Event, Lock
+from typing import Any
 
 from anonymizer.analysis.detectors.base import PlugIn
 from anonymizer.errors import InputError
@@ -28,7 +30,7 @@ class LocalPool:
         self._idle: SimpleQueue[Child | None] = SimpleQueue()
         self._lock = Lock()
         self._threads: ThreadPoolExecutor | None = None
-        self.capacity = worker.cores
+        self.capacity = self.workers = worker.cores
 
     def maker(self) -> str:
         return maker_of(self._worker)
@@ -51,6 +53,12 @@ class LocalPool:
         assert self._threads is not None
         return self._threads.submit(self._run, job, plan)
 
+    def call[Given, Result](
+        self, function: Callable[[Worker, Given], Result], given: Given
+    ) -> Future[Result]:
+        assert self._threads is not None
+        return self._threads.submit(self._ask, function, given)
+
     def require_alive(self) -> None:
         """A process that dies is replaced."""
 
@@ -65,17 +73,24 @@ class LocalPool:
             child.close()
 
     def _run(self, job: Job, plan: FilePlan | None) -> Delivery:
+        try:
+            return self._ask(deliver, job, plan).flushed()
+        except CrashError as error:
+            raise InputError(f"{job.source}: {error}") from error
+
+    def _ask[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         child = self._idle.get()
         try:
             child = child or self._spawned()
-            delivery = child.ask((job, plan)) if child else deliver(self._worker, job, plan)
-        except CrashError as error:
+            return (
+                child.ask((function, *arguments)) if child else function(self._worker, *arguments)
+            )
+        except CrashError:
             self._dismiss(child)
             child = None
-            raise InputError(f"{job.source}: {error}") from error
+            raise
         finally:
             self._idle.put(child)
-        return delivery.flushed()
 
     def _spawned(self) -> Child | None:
         with self._lock:

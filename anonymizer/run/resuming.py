@@ -19,6 +19,7 @@ from anonymizer.run.jobs import Job, Worklist
 from anonymizer.run.record import Entry, Record, stamp
 from anonymizer.run.report import FileReport
 from anonymizer.run.worker import Outcome, Worker
+from anonymizer.settings import Settings
 
 # Where and how fast it runs, and what is told by the detectors' own signatures instead.
 NOT_IN_RECIPE = {"overwrite", "workers", "cluster", "device", "models", "detectors", "calibration"}
@@ -37,10 +38,8 @@ class Ledger:
     """The records of all the folders that one batch writes to. `maker` names program and models."""
 
     def __init__(self, worker: Worker, maker: str, *, resumes: bool) -> None:
-        self._worker, self._resumes = worker, resumes
+        self._worker, self._maker, self._resumes = worker, maker, resumes
         self._records: dict[tuple[Path, bool], Record] = {}
-        settings = {k: v for k, v in worker.settings.as_json().items() if k not in NOT_IN_RECIPE}
-        self._recipe = hashlib.sha256(json.dumps([maker, settings]).encode())
 
     def close(self) -> None:
         for record in self._records.values():
@@ -55,9 +54,8 @@ class Ledger:
 
     def consult(self, job: Job, plan: FilePlan | None) -> Outcome | Task:
         """What an earlier run made of it, if that still holds. Raises if a file is in the way."""
-        recipe = self._recipe.copy()
-        recipe.update(_packed(plan) or b"")
-        task = Task(job, recipe.hexdigest(), stamp(Path(job.source)))
+        recipe = recipe_of(self._worker.settings, self._maker, plan)
+        task = Task(job, recipe, stamp(Path(job.source)))
         if self._worker.settings.overwrite:
             return task
         entries = [self._replaceable(job, output) for output in self._worker.outputs(job)]
@@ -146,6 +144,13 @@ class Ledger:
                 self._replaceable(job, target)
                 publish(partial, target, overwrite=True)
         self._record(job).remember(target, stamp(target), sha256)
+
+
+def recipe_of(settings: Settings, maker: str, plan: FilePlan | None) -> str:
+    """A hash of all that decides an output besides its input."""
+    deciding = {k: v for k, v in settings.as_json().items() if k not in NOT_IN_RECIPE}
+    described = json.dumps([maker, deciding]).encode()
+    return hashlib.sha256(described + (_packed(plan) or b"")).hexdigest()
 
 
 def is_our_side_file(work: Worklist, path: Path) -> bool:

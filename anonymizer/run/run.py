@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Generator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
 
 from anonymizer.core.threads import usable_cores
-from anonymizer.errors import AnonymizerError, InputError
+from anonymizer.errors import AnonymizerError, InputError, UnsplittableError
 from anonymizer.media.formats import label
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.storage import Choices, Plan
@@ -19,9 +19,11 @@ from anonymizer.run.exports.backlog import Backlog
 from anonymizer.run.exports.detections import Detection, detections_in, writing_detections
 from anonymizer.run.facts import report_of
 from anonymizer.run.jobs import Job, Worklist
+from anonymizer.run.local import LocalPool
 from anonymizer.run.report import FileReport, Report
 from anonymizer.run.resuming import note_side_file
 from anonymizer.run.side_files import SideFiles
+from anonymizer.run.spans.layout import expected_spans
 from anonymizer.run.worker import Extras, Outcome, Progress, Worker
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
@@ -73,7 +75,15 @@ class Run:
             if path := self.files.detections:
                 writing = writing_detections(path, overwrite=self.settings.overwrite)
                 watch = partial(stack.enter_context(writing), label(job.source))
-            return self._keep(worker.run(job, self._plan_for(job), progress, watch))
+            plan = self._plan_for(job)
+            if (spans := expected_spans(job)) > 1:
+                from anonymizer.run.spans.splitter import Splitter  # FFmpeg takes long to load.
+
+                with closing(LocalPool(worker)) as pool, suppress(UnsplittableError):
+                    pool.start(spans)
+                    splitter = Splitter.of(worker, job, pool, pool.maker())
+                    return self._keep(splitter.run(job, plan, progress, watch))
+            return self._keep(worker.run(job, plan, progress, watch))
 
     def _many(self, worker: Worker, progress: Progress | None) -> list[FileReport]:
         plan_for = self._plan_for if self.plan else None

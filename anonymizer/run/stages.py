@@ -19,17 +19,23 @@ type Analysed = Generator[tuple[Frame, Regions]]
 QUEUE_DEPTH = 2
 
 
-def analyse(source: Source, analyser: Analyser, cores: int, stop: Event) -> Analysed:
-    """Ends early once `stop` is set."""
+def analyse(
+    source: Source, analyser: Analyser, cores: int, stop: Event, start_s: float | None = None
+) -> Analysed:
+    """Ends early once `stop` is set. `start_s` is the file's, if `source` begins later in it."""
     pace = LIVE if source.live else RECORDED
-    return _overlapped(source, partial(analyser.analyse, cores=cores, pace=pace), stop)
+    return _overlapped(
+        source, partial(analyser.analyse, cores=cores, pace=pace, start_s=start_s), stop
+    )
 
 
-def replay(source: Source, recording: Recording, stop: Event) -> Analysed:
-    """Ends early once `stop` is set."""
+def replay(
+    source: Source, recording: Recording, stop: Event, part: range | None = None
+) -> Analysed:
+    """Ends early once `stop` is set. `part` has the numbers of the frames, if they are not all."""
 
     def paired(frames: Iterable[Frame]) -> Analysed:
-        recorded = recording.regions()
+        recorded = recording.regions(part.start, part.stop) if part else recording.regions()
         for frame in frames:
             regions = next(recorded, None)
             if regions is None:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
@@ -12,7 +12,7 @@ from anonymizer.analysis.analyser import Analyser
 from anonymizer.core.atomic import require_absent, where_written
 from anonymizer.errors import InputError, InterruptedRunError
 from anonymizer.media.formats import PHOTO_FORMATS, label, suffix_of
-from anonymizer.media.source import Source, open_source
+from anonymizer.media.source import MatteSink, Sink, Source, open_source
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan, fingerprint
@@ -50,7 +50,8 @@ class Extras:
 class Worker:
     """Does any one job of a run. Without an `analyser`, it loads one when it needs one.
 
-    Setting `stop` finishes a live recording, and abandons anything else.
+    Setting `stop` finishes a live recording, and abandons anything else. A scout only analyses a
+    file ahead of another worker.
     """
 
     settings: Settings
@@ -59,6 +60,7 @@ class Worker:
     cores: int = 1
     stop: Event = field(default_factory=Event)
     extras: Extras = Extras()
+    is_scout: bool = False
 
     def outputs(self, job: Job) -> list[Path]:
         """The files that the job writes."""
@@ -122,7 +124,7 @@ class Worker:
 
     def _analysed_ahead(self, job: Job, progress: Progress | None) -> FilePlan:
         settings = replace(self.settings, keep=(), zone=(), detect_only=True)
-        scout = replace(self, settings=settings, records_plans=True, extras=Extras())
+        scout = replace(self, settings=settings, records_plans=True, extras=Extras(), is_scout=True)
         plan = scout.run(job, None, progress).plan
         assert plan is not None
         return plan
@@ -138,23 +140,39 @@ class Worker:
             # Entered first, so that it appears only once the covered picture has.
             matte = stack.enter_context(source.writing_matte(matte_path)) if matte_path else None
             muted = plan.muted_s if plan else []
-            sink = target and stack.enter_context(source.writing(target, self.cores, muted))
-            analysed = stack.enter_context(closing(self._analysed(source, plan, report)))
-            for frame, decided in render(analysed, Policy.of(settings, edits)):
-                if matte:
-                    matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
-                if sink:
-                    sink.write(frame)
+            writing = source.writing(target, self.cores, muted) if target else nullcontext()
+            opened = source, stack.enter_context(writing), matte
+            covered = self._covered(job, opened, plan, report, progress)
+            for decided in stack.enter_context(closing(covered)):
                 tally.step(decided)
                 yield decided
-                if progress:
-                    progress(report.frames, source.expected_frames)
             if self.stop.is_set() and not source.live:
                 raise InterruptedRunError(f"{source.name}: stopped before the end")
             if settings.zones and report.frames and not source.live:
                 require_zones_shown(settings.zones, source.name, decided.regions.moment)
             tally.finish()
         _note_inventory(report, source)
+
+    def _covered(
+        self,
+        job: Job,
+        opened: tuple[Source, Sink | None, MatteSink | None],
+        plan: FilePlan | None,
+        report: FileReport,
+        progress: Progress | None,
+    ) -> Generator[Decided]:
+        """Each frame's decision, once the frame is written."""
+        source, sink, matte = opened
+        policy = Policy.of(self.settings, plan.edits if plan else NO_EDITS)
+        with closing(self._analysed(source, plan, report)) as analysed:
+            for frame, decided in render(analysed, policy):
+                if matte:
+                    matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
+                if sink:
+                    sink.write(frame)
+                yield decided
+                if progress:
+                    progress(report.frames, source.expected_frames)
 
     def _open(self, job: Job) -> Source:
         # Only the name of an output says that standard input is a photo, even if it is not written.

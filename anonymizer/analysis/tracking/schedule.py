@@ -15,6 +15,9 @@ from anonymizer.core.frame import Frame
 MOST_TRAVEL = 0.08  # Share of the picture that may pass by between two examined frames.
 MOST_RESTING_FRAMES = 30
 MOST_FOCUS = 0.7  # Share of the picture beyond which all of it may as well be examined.
+# At each multiple of this, the pace and the detectors' memories start again. From there on, a
+# stream gives the same sightings wherever its analysis began.
+AFRESH_S = 5
 WHOLE_FRAME, NOWHERE = EVERYWHERE[None], np.zeros((0, 4), np.float32)
 
 
@@ -27,6 +30,7 @@ class Visit[F: Frame]:
     motion: Motion | None
     foci: Floats  # Boxes, `(n, 4)`: `WHOLE_FRAME`, some parts of it, or none.
     shown_s: float  # Until the next frame. The last is taken to show as long as the one before it.
+    is_afresh: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -50,7 +54,7 @@ def schedule[F: Frame](frames: Iterable[F], rest_s: float) -> Iterator[Visit[F]]
 
 
 def _linked[F: Frame](frames: Iterable[F]) -> Iterator[Visit[F]]:
-    """Each frame with its motion and duration. Only the two ends of a shot have a focus yet."""
+    """Each frame with its motion and duration. Only fresh starts and ends of shots have foci."""
     last: Visit[F] | None = None
     for frame in frames:
         thumbnail = Thumbnail.of(frame.grey(), frame.size)
@@ -59,8 +63,9 @@ def _linked[F: Frame](frames: Iterable[F]) -> Iterator[Visit[F]]:
             continue
         motion, shown_s = Motion(last.thumbnail, thumbnail), frame.time_s - last.frame.time_s
         yield replace(last, foci=last.foci if motion.same_scene else WHOLE_FRAME, shown_s=shown_s)
-        foci = NOWHERE if motion.same_scene else WHOLE_FRAME
-        last = Visit(frame, thumbnail, motion, foci, shown_s)
+        is_afresh = frame.time_s // AFRESH_S != last.frame.time_s // AFRESH_S
+        foci = NOWHERE if motion.same_scene and not is_afresh else WHOLE_FRAME
+        last = Visit(frame, thumbnail, motion, foci, shown_s, is_afresh)
     if last:
         yield replace(last, foci=WHOLE_FRAME)
 

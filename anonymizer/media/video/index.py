@@ -15,6 +15,7 @@ from anonymizer.errors import InputError, UnsplittableError
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.video import streams
 from anonymizer.media.video.demuxer import Demuxer
+from anonymizer.media.video.integrity import Integrity
 from anonymizer.media.video.opening import open_input
 from anonymizer.media.video.timeline import Timeline
 
@@ -62,7 +63,8 @@ def index_of(path: Path) -> Index:
     with closing(Demuxer(path, Inventory(), salvage=True)) as demuxer:
         picture = streams.main_picture(demuxer)
         stamps, keys, timeline = list[int](), list[int](), Timeline.of(demuxer.container)
-        for packet in timeline.mend(_timed_packets(demuxer)):
+        integrity = Integrity(demuxer.container, picture, is_file=True)
+        for packet in timeline.mend(_timed_packets(demuxer, integrity)):
             if packet.stream_index != picture.index:
                 continue
             if packet.pts is None or timeline.has_moved:
@@ -72,13 +74,19 @@ def index_of(path: Path) -> Index:
             # A recording may begin with frames that build on others that it lacks.
             if keys and packet.pts >= keys[0] and not packet.is_discard:
                 stamps.append(packet.pts)
+        if cause := integrity.check_end():
+            raise UnsplittableError(f"{path}: {cause}")
         tick_s = float(picture.time_base or 0)
     if not stamps or len(rising := np.unique(stamps)) < len(stamps):
         raise UnsplittableError(f"{path}: its frames have no timestamps of their own")
     return Index(rising, np.intersect1d(keys, rising), tick_s)
 
 
-def _timed_packets(demuxer: Demuxer) -> Iterator[Packet[Any]]:
+def _timed_packets(demuxer: Demuxer, integrity: Integrity) -> Iterator[Packet[Any]]:
     container = demuxer.container
     timed = {stream.index for stream in (*container.streams.video, *container.streams.audio)}
-    return (packet for packet in demuxer.packets() if packet.stream_index in timed)
+    for packet in demuxer.packets():
+        if cause := integrity.check_packet(packet):
+            raise UnsplittableError(f"{demuxer.name}: {cause}")
+        if packet.stream_index in timed:
+            yield packet

@@ -41,6 +41,6 @@ def read_piece(path: Path) -> Generator[Packet[Any]]:
         while record := piece.read(RECORD.size):
             size, *fields = RECORD.unpack(record)
             # A packet that owns its bytes has the padding that FFmpeg's parsers read into.
-            piece.readinto(packet := Packet(size))  # type: ignore[arg-type]
+            piece.readinto(packet := Packet(size))
             packet.pts, packet.dts, packet.duration, packet.is_keyframe = fields
             yield packet

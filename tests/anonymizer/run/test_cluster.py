@@ -1,7 +1,4 @@
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from threading import Event
 
 import pytest
@@ -12,29 +9,6 @@ from anonymizer.errors import InterruptedRunError, SettingsError
 from anonymizer.run import cluster as clustering
 from tests import scenes
 from tests.anonymizer.run.folders import FRAGILE, WAITS, copies, files_in, photo, statuses
-
-
-@pytest.fixture
-def cluster(tmp_path, signs):
-    """A real scheduler's address, and its two worker processes, all on loopback."""
-    contact = tmp_path / "scheduler.json"
-    with ExitStack() as stack:
-
-        def dask(*arguments):
-            shared = ["--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard"]
-            shared += ["--dashboard-address", "127.0.0.1:0"]
-            process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", "dask", *arguments, *shared])
-            )
-            stack.callback(process.kill)
-            return process
-
-        dask("scheduler", "--port", "0")
-        workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        with Client(scheduler_file=contact, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        yield address, workers
 
 
 def test_every_output_arrives_once_and_whole_though_a_worker_is_killed(tmp_path, cluster):
