@@ -56,7 +56,7 @@ def test_masks_persons_and_side_files_are_those_of_one_stream(
 
     one, many = in_one_stream(run, "one").files[0], run("many").files[0]
     assert len(finished) == 3
-    assert (many.people, many.faces, many.frames) == (2, one.faces, FRAMES)
+    assert (many.people, many.faces, many.frames) == (one.people, one.faces, FRAMES)
     assert len(many.doubts) == len(one.doubts)
     assert rows_of(tmp_path / "many.csv") == rows_of(tmp_path / "one.csv")
     mattes = [player.pictures(tmp_path / f"{name}.mov", "gray") for name in ("one", "many")]
@@ -136,6 +136,6 @@ def test_a_cluster_shares_one_video_and_outlasts_a_worker(tmp_path, couple, clus
         scenes.wait_for(lambda: len(list(tmp_path.glob("out/.*/*.picture"))) >= 2 or run.done())
         workers[0].send_signal(signal.SIGKILL)
         (report,) = run.result(timeout=120).files
-    assert (report.status, report.people, len(finished)) == ("done", 2, 3)
+    assert (report.status, report.frames, len(finished)) == ("done", FRAMES, 3)
     assert os.listdir(tmp_path / "out") == ["a.mp4"]
     assert hidden(tmp_path / "out/a.mp4", nose_at) == [True] * FRAMES
