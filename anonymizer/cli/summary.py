@@ -60,7 +60,8 @@ def _found(done: list[FileReport], verb: str) -> str:
         parts.append(counted(unsure, "unsure spot"))
     tracks = sum(file.faces for file in done)
     in_tracks = f" ({counted(tracks, 'face track')})" * (tracks > sum(f.people for f in done))
-    return f"{' and '.join(parts)} {verb}{in_tracks}"
+    listing = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return f"{listing} {verb}{in_tracks}"
 
 
 def _side_files(report: Report) -> Iterator[str]:
