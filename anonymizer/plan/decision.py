@@ -113,8 +113,9 @@ class Decision:
 
 def nudged(xyxy: Floats, nudge: Floats, picture_size: tuple[int, int]) -> Floats:
     """However a mask is stretched, it stays small enough to paint."""
-    extent = (extents(xyxy) * nudge[..., 2:]).clip(1, MOST_BOX_SIDES * max(picture_size))
-    return around(centres(xyxy) + nudge[..., :2], extent)
+    most_px = MOST_BOX_SIDES * max(picture_size)
+    move = (extents(xyxy) * nudge[..., :2]).clip(-most_px, most_px)
+    return around(centres(xyxy) + move, (extents(xyxy) * nudge[..., 2:]).clip(1, most_px))
 
 
 def staked_evidence(regions: Regions) -> Floats:

@@ -20,7 +20,10 @@ type Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 type Shift = Annotated[float, Meta(gt=-(2**24), lt=2**24)]
 type Factor = Annotated[float, Meta(gt=0, lt=2**16)]
 type Nudge = tuple[Shift, Shift, Factor, Factor]
-"""Pixels to the right and down, and what the width and the height are multiplied by."""
+"""A move to the right and down, and what the width and the height are multiplied by.
+
+The move is in the mask's own widths and heights, so that it fits a face that comes or goes.
+"""
 
 NO_NUDGE: Nudge = (0, 0, 1, 1)
 

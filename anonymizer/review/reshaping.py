@@ -30,7 +30,7 @@ def redrawn_to(drawing: Drawing, frame: int, box: Box) -> Drawing:
     boxes = {}
     for number in {*drawing.frames, *pinned}:
         old, nudge = drawing.box_on(number), between(pinned, nudges, number)
-        boxes[number] = around(centres(old) + nudge[:2], extents(old) * nudge[2:])
+        boxes[number] = around(centres(old) + extents(old) * nudge[:2], extents(old) * nudge[2:])
     return with_boxes(replace(drawing, pinned=pinned), boxes)
 
 
@@ -57,4 +57,4 @@ def _nudge(old: Floats, box: Box) -> Floats:
     new = np.array(box, float)
     if (extents(new) <= 0).any():
         raise ValueError("a mask is empty")
-    return np.concatenate([centres(new) - centres(old), extents(new) / extents(old)])
+    return np.concatenate([centres(new) - centres(old), extents(new)]) / np.tile(extents(old), 2)

@@ -28,7 +28,9 @@ function show() {
   const chosen = dragged ?? selected;
   // Smallest on top, so that each can be clicked.
   const nodes = [...others, ...(chosen ? [chosen] : [])].sort((a, b) => area(b) - area(a)).map((outline) => {
-    const node = rectangle(outline.box, `${toneOf(outline)}${outline === chosen ? " selected" : ""}`);
+    // A person's parts are corrected along with their face.
+    const isChosen = outline === chosen || (isMovable(outline) && outline.person === (chosen?.person ?? NaN));
+    const node = rectangle(outline.box, `${toneOf(outline)}${isChosen ? " selected" : ""}`);
     byNode.set(node, outline);
     return assign(node, corners(outline));
   });

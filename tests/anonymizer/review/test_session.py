@@ -15,7 +15,7 @@ from PIL import Image
 
 from anonymizer.core.masks import Shape
 from anonymizer.errors import OutputError
-from anonymizer.plan.decision import Decision
+from anonymizer.plan.decision import Decision, nudged
 from anonymizer.plan.edits import Correction, Drawing, KeepVisible, Verdict, by_key
 from anonymizer.plan.recording import record
 from anonymizer.plan.storage import Choices, Plan
@@ -23,7 +23,7 @@ from anonymizer.plan.summary import Summary
 from anonymizer.review.actions import ConflictError, Reshape, Store
 from anonymizer.review.found import Found
 from anonymizer.review.people import People
-from anonymizer.review.reshaping import redrawn_to
+from anonymizer.review.reshaping import corrected_to, redrawn_to, spread
 from tests.anonymizer.review import footage
 from tests.anonymizer.review.reviewing import NO_BROWSER, covered_frames, is_magenta, render
 from tests.anonymizer.test_released import RELEASED, SAMPLE
@@ -167,3 +167,12 @@ def test_no_correction_of_a_drawing_moves_an_earlier_one(places):
     for frame, box in boxes.items():
         drawing = redrawn_to(drawing, frame, box)
     assert {frame: tuple(drawing.box_on(frame)) for frame in boxes} == boxes
+
+
+@given(st.tuples(*[st.integers(0, 300)] * 4), st.integers(4, 400))
+def test_a_mask_that_is_enlarged_throughout_holds_its_face_at_any_size(growth, side):
+    found, outwards = np.array([100.0, 100, 300, 300]), np.array([-1, -1, 1, 1])
+    enlarged = corrected_to(Correction(1), 0, found, found + outwards * growth)
+    later = np.array([50.0, 50, 50 + side, 50 + side])
+    mask = nudged(later, spread(enlarged, 0, 0, 9).nudge_on(9), (1920, 1080))
+    assert ((mask - later) * outwards > -1e-6).all()
