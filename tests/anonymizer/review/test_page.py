@@ -15,6 +15,7 @@ from tests.anonymizer.review.footage import (
     NEAR_MISS,
     PLATE,
     RIGHT,
+    SECOND_TRACK_FROM,
     STRAY,
     badge_at,
     write_plan,
@@ -205,3 +206,20 @@ def test_plates_have_their_own_cards_and_doubts(source, output, review, visit):
     operator.press("Shift+D")
     expect(operator.page.locator("#doubts-left")).to_have_text("All 3 settled")
     expect(operator.page.locator("#disk")).to_contain_text("has the latest edits")
+
+
+def test_joined_cards_can_be_separated_and_a_stretch_given_to_someone_else(operator, output):
+    operator.click(LEFT)
+    operator.choose("Find elsewhere")
+    operator.page.locator("dialog li:has(.alike) input").check()
+    operator.choose("Join", within="dialog")
+    operator.press("v")
+    operator.choose("Separate")
+    operator.press("v")
+    operator.choose("Someone else")
+    operator.page.click("#tab-unsure")
+    operator.choose("Not a face", within="#unsure")
+    operator.render()
+    assert covered_frames(output, LEFT) == [*range(SECOND_TRACK_FROM), *SECOND_SHOT]
+    assert covered_frames(output, RIGHT) == FIRST_SHOT + SECOND_SHOT
+    assert covered_frames(output, STRAY) == []
