@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from anonymizer.core.boxes import Floats
 from anonymizer.core.columns import Columns, Integers
 
 
@@ -21,14 +20,12 @@ class Shape(IntEnum):
 class Masks(Columns):
     """Each `shape` fills its box `xyxy`, margin included, in whole displayed pixels.
 
-    `key` stays the same from frame to frame, so that a cover can hold still. `chance` is how
-    likely it is that there is something to hide.
+    `key` stays the same from frame to frame, so that a cover can hold still.
     """
 
     xyxy: Integers
     shape: NDArray[np.uint8]
     key: Integers
-    chance: Floats
 
     @classmethod
     def of(
@@ -36,7 +33,6 @@ class Masks(Columns):
         xyxy: ArrayLike = (),
         shape: ArrayLike = Shape.ELLIPSE,
         key: ArrayLike | None = None,
-        chance: ArrayLike = 1,
     ) -> Self:
         """Boxes are rounded outwards. A single value stands for all the masks."""
         boxes = np.reshape(xyxy, (-1, 4))
@@ -46,5 +42,4 @@ class Masks(Columns):
             whole,
             np.full(count, shape, np.uint8),
             np.full(count, np.arange(count) if key is None else key, np.int32),
-            np.full(count, chance, np.float32),
         )

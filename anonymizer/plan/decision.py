@@ -71,9 +71,7 @@ class Decision:
         for row, correction in self._corrected(regions):
             nudge = correction.nudge_on(regions.moment.frame)
             outlines[row] = nudged(outlines[row], nudge, regions.moment.size)
-        masks = Masks.of(
-            outlines[covered], shapes[covered], regions.track[covered], regions.chance[covered]
-        )
+        masks = Masks.of(outlines[covered], shapes[covered], regions.track[covered])
         if self._drawings or self._zones:
             masks = masks.followed_by(self._added(regions.moment))
         return Decided(regions, staked, outlines, covered, masks)

@@ -40,7 +40,7 @@ class Fill:
         self._coding, self._areas = canvas.coding, areas(layout.windows)
         self._overlaps = overlaps = Overlaps.of(layout)
         domed = layout.masks.shape == Shape.ELLIPSE
-        self._strength = opacity * domed
+        self._heights = opacity * domed
         rise = _ramp(overlaps.reach, DOME_FOOT, DOME_TOP)
         self._domes = rise * rise * (3 - 2 * rise)
 
@@ -72,7 +72,7 @@ class Fill:
         rgb = self._coding.to_rgb((self._cells @ self._weights)[..., 0])
         return np.where(self._weights.any(axis=1), rgb, NO_COLOUR)
 
-    def fields(self, rgb: Floats, heights: Floats, luck: Floats) -> Floats:
+    def fields(self, rgb: Floats, luck: Floats) -> Floats:
         """`(masks, rows, columns, channels)`, whose `colours` are near `rgb` under full domes.
 
         `luck`, `(masks, 3, mottles)`, makes each face a little uneven in a way of its own.
@@ -92,22 +92,22 @@ class Fill:
         tops = tones + (tones - around) @ flanks / np.maximum(mean_height, 0.5)
         tops = coding.from_rgb(coding.to_rgb(tops[..., 0])).astype(np.float32)[..., None]
 
-        heights = heights * self._strength
-        height, colour = self._merged(tops, heights)
+        height, colour = self._merged(tops)
         relief = np.minimum(contrast / DISTINCT_FROM, 1)
         colour += (colour - black) * (SHADING * relief * (height - mean_height))
         fields = around + height * (colour - around)
         shares = np.array([[MOTTLING, TINTING, 0], [MOTTLING, 0, 0], [MOTTLING, 0, TINTING]])
         mottles = (coding.forward.T * rgb[:, None]) @ shares @ luck
-        mottles *= _ramp(contrast, *MOTTLED_BETWEEN) * heights[:, None, None]
+        mottles *= _ramp(contrast, *MOTTLED_BETWEEN) * self._heights[:, None, None]
         fields += mottles.astype(np.float32) @ _mottling()
         fields = fields.clip(0, coding.peak)
         return np.asarray(fields.swapaxes(1, 2).reshape(len(fields), CELLS, CELLS, -1))
 
-    def _merged(self, tops: Floats, heights: Floats) -> tuple[Floats, Floats]:
+    def _merged(self, tops: Floats) -> tuple[Floats, Floats]:
         """The height and colour of all domes as one. A small mask leaves no blot on a large one."""
         overlaps, mask = self._overlaps, self._overlaps.mask
-        share = heights[mask] * _ramp(self._areas[mask] / self._areas[overlaps.window], *PEERS)
+        share = _ramp(self._areas[mask] / self._areas[overlaps.window], *PEERS)
+        share *= self._heights[mask]
         domes = np.multiply(self._domes, share[:, None], dtype=np.float32)[:, None]
         terms = np.concatenate([domes * tops[mask], domes, np.square(np.square(domes))], axis=1)
         sums = overlaps.by_window(np.add, terms)

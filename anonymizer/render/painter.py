@@ -63,8 +63,8 @@ class Painter:
         if self._style == "solid":
             return np.tile(canvas.coding.from_rgb(self._rgb), (len(masks), 1, 1, 1))
         fill = Fill(canvas, layout, opacity)
-        rgb, heights = self._tones.step(masks.key, fill.colours(), masks.chance, elapsed_s)
-        fields = fill.fields(rgb, heights, self._fill_dice.step(masks, rgb))
+        rgb = self._tones.step(masks.key, fill.colours(), elapsed_s)
+        fields = fill.fields(rgb, self._fill_dice.step(masks, rgb))
         if self._style == "pixelate":
             return blocks(fields, layout, self._block_dice.step(masks, rgb), canvas.coding)
         return fields

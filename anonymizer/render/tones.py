@@ -6,12 +6,11 @@ from anonymizer.core.boxes import Floats
 from anonymizer.core.canvas import BT601, Coding
 from anonymizer.core.columns import Integers
 
-# Luma, blue and red differences in 0..255, and the dome's height. Greys stay grey.
-STEPS = np.array([6, 3, 3, 0.25])
+# Luma, blue and red differences in 0..255. Greys stay grey.
+STEPS = np.array([6, 3, 3])
 HELD_WITHIN = 0.75  # Steps. Plain rounding would flicker between two levels.
 EASING_S = 0.15
-MOST_LAG = np.array([1, 1, 1, np.inf])  # Steps. A flash must leave no stale colour.
-NO_DOME_UP_TO, FULL_DOME_FROM = 0.1, 0.5  # Chances that there is something to hide.
+MOST_LAG = 1  # Steps. A flash must leave no stale colour.
 _YUV = Coding.yuv(8, full_range=True, matrix=BT601)
 
 
@@ -25,12 +24,9 @@ class Tones:
         self._rows: dict[int, int] = {}
         self._held = self._shown = np.empty((0, len(STEPS)))
 
-    def step(
-        self, keys: Integers, rgb: Floats, chance: Floats, elapsed_s: float
-    ) -> tuple[Floats, Floats]:
-        """The colours in 0..1, and the heights of the domes. Absent tracks are forgotten."""
-        height = ((chance - NO_DOME_UP_TO) / (FULL_DOME_FROM - NO_DOME_UP_TO)).clip(0, 1)
-        measured = np.column_stack([rgb @ _YUV.forward, height]) / STEPS
+    def step(self, keys: Integers, rgb: Floats, elapsed_s: float) -> Floats:
+        """The colours to show, in 0..1. Absent tracks are forgotten."""
+        measured = rgb @ _YUV.forward / STEPS
         fresh, tracks = measured.round(), keys.tolist()
         rows = [self._rows.get(key, len(self._held) + row) for row, key in enumerate(tracks)]
         held, shown = (np.concatenate([past, fresh])[rows] for past in (self._held, self._shown))
@@ -38,5 +34,4 @@ class Tones:
         lag = np.minimum(np.maximum(shown - self._held, -MOST_LAG), MOST_LAG)
         self._shown = self._held + lag * np.exp(-elapsed_s / EASING_S)
         self._rows = {key: row for row, key in enumerate(tracks)}
-        values = self._shown * STEPS
-        return (values[:, :3] @ _YUV.backward).clip(0, 1), values[:, 3]
+        return ((self._shown * STEPS) @ _YUV.backward).clip(0, 1)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +6,8 @@ from skimage import data
 
 from anonymizer.core.canvas import Canvas, Coding
 from anonymizer.core.masks import Masks, Shape
+from anonymizer.core.regions import Moment, Regions
+from anonymizer.plan.decision import Decision
 from anonymizer.render.dice import Dice
 from anonymizer.render.painter import Painter
 from anonymizer.render.shapes import coverage
@@ -106,11 +106,10 @@ def test_blur_is_close_to_an_ordinary_heavy_blur():
     assert np.linalg.norm(ours - ordinary, axis=2)[coverage(masks, (256, 256)) > 0].mean() < 8
 
 
-def test_the_dome_follows_the_chance():
-    middles = [paint(portrait(), replace(FACE, chance=np.array([c])))[32, 48] for c in (0, 0.3, 1)]
-    np.testing.assert_allclose(middles[0], WALL, atol=1)
-    assert WALL[0] + 30 < middles[1][0] < SKIN[0] - 30
-    assert middles[2][0] == pytest.approx(SKIN[0], abs=20)
+def test_a_doubtful_face_is_blurred_and_not_erased():
+    doubtful = Regions.of(Moment(SIZE), FACE.xyxy, -3, takes_margin=False)
+    middle = paint(portrait(), Decision(100)(doubtful).masks)[32, 48]
+    np.testing.assert_allclose(middle, SKIN, atol=25)
 
 
 def test_overlapping_masks_make_one_patch():
