@@ -47,7 +47,7 @@ def looped(clip: Path, minutes: float, folder: Path) -> Path:
 
 
 def on_cores(source: Path, cores: int, label: str) -> None:
-    command = [sys.executable, "-c", RUN, str(cores), source, source.with_name("out.mp4")]
+    command = [sys.executable, "-c", RUN, str(cores), str(source), f"{source.parent}/out.mp4"]
     frames, seconds, own_s, workers_s, own_kb, worker_kb = map(
         float, subprocess.check_output(command).split()
     )

@@ -120,9 +120,9 @@ def staked_evidence(regions: Regions) -> Floats:
     """What is compared with the cost ratio."""
     staked = regions.evidence.copy()
     for kind, target in TARGETS.items():
-        chosen = (regions.kind == kind) & regions.takes_stakes
-        boxes = regions.xyxy[chosen].astype(float)
-        staked[chosen] += target.stakes.logs(boxes, still=regions.moment.still)
+        if (chosen := (regions.kind == kind) & regions.takes_stakes).any():
+            boxes = regions.xyxy[chosen].astype(float)
+            staked[chosen] += target.stakes.logs(boxes, still=regions.moment.still)
     return staked
 
 

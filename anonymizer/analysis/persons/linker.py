@@ -54,6 +54,9 @@ class _Cast:
             if person.is_forgotten(time_s):
                 self._release(person)
                 self._people.remove(person)
+        if not (len(faces) or self._people):
+            self._parts, self._waiting_since_s = Parts(), {}
+            return faces
         is_plain = faces.seen & (faces.evidence > LIKELY_EVIDENCE)
         if time_s - self._updated_s >= UPDATE_S:
             self._update(frame, faces, is_plain)

@@ -44,13 +44,15 @@ def match(
 
 def overlaps(xyxy: Floats, lifts: Floats, seen: Flags) -> tuple[Flags, Flags]:
     """Which faces only echo a stronger one, and which cross another that is surely real."""
+    redundant, crossing = np.zeros((2, len(xyxy)), bool)
     first, second = containing(centres(xyxy), around(centres(xyxy), 1.6 * extents(xyxy)))
     first, second = first[first != second], second[first != second]
+    if not len(first):
+        return redundant, crossing
     overlap = paired_iou(xyxy[first], xyxy[second])
     inside = intersection(xyxy[first], xyxy[second]) > 0.85 * areas(xyxy[first])
     echo = (lifts[first] < lifts[second]) & (overlap > CROSSING_IOU)
     echo &= inside | (~seen[first] & (overlap > SAME_FACE_IOU))
-    redundant, crossing = np.zeros((2, len(xyxy)), bool)
     redundant[first[echo]] = True
     rivals = (overlap > CROSSING_IOU) & (np.minimum(lifts[first], lifts[second]) > SURE_LIFT)
     rivals &= ~redundant[first] & ~redundant[second]

@@ -69,6 +69,8 @@ def _unlike(thumbnail: Thumbnail, other: Thumbnail, flow: Floats) -> Pixels:
 
 
 def _boxes_around(mask: Pixels, thumbnail: Thumbnail) -> Floats:
+    if not mask.any():
+        return np.zeros((0, 4))
     reach = np.ones(_kernel_size(2 * REACH_PX, thumbnail)[::-1], np.uint8)
     outlines, _ = cv2.findContours(
         cv2.dilate(mask, reach), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -36,6 +37,14 @@ class Thumbnail:
         detail = _levelled(_reduced(grey, detail_size))
         return cls(_reduced(detail, size), detail, picture_size)
 
+    @cached_property
+    def structure(self) -> Floats:
+        """A quarter of the size each way, and less the local brightness."""
+        rows, columns = (side // 4 for side in self.grey.shape)
+        whole_cells = self.grey[: 4 * rows, : 4 * columns]
+        small = cv2.resize(whole_cells, (columns, rows), None, 0, 0, cv2.INTER_AREA)
+        return np.asarray(small - cv2.boxFilter(small, cv2.CV_32F, (7, 7)))
+
 
 class Motion:
     """Dense optical flow between two frames. None is assumed where the scenes do not match."""
@@ -49,11 +58,11 @@ class Motion:
         if earlier.picture_size != later.picture_size:
             return
         flow = _flow(later.grey, earlier.grey, None)
-        if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
+        if _likeness(earlier.structure, later.structure, flow) < SAME_SCENE_LIKENESS:
             # A whip pan outruns the flow's search, but not a search of every shift.
             shift, _ = cv2.phaseCorrelate(np.float32(later.grey), np.float32(earlier.grey))
             flow = _flow(later.grey, earlier.grey, np.full_like(flow, shift))
-            if _likeness(earlier.grey, later.grey, flow) < SAME_SCENE_LIKENESS:
+            if _likeness(earlier.structure, later.structure, flow) < SAME_SCENE_LIKENESS:
                 return
         self.flow, self.same_scene = flow, True
 
@@ -95,25 +104,18 @@ def _flow(source: Pixels, target: Pixels, guess: Floats | None) -> Floats:
     return np.asarray(solver.calc(source, target, guess))  # type: ignore[arg-type]
 
 
-def _likeness(earlier: Pixels, later: Pixels, flow: Floats) -> float:
+def _likeness(earlier: Floats, later: Floats, flow: Floats) -> float:
     """The correlation of the frames' structure, where they overlap once the flow is undone."""
-    rows, columns = (side // 4 for side in later.shape)
-
-    def structure(grey: Pixels) -> Floats:
-        small = cv2.resize(
-            grey[: 4 * rows, : 4 * columns], (columns, rows), None, 0, 0, cv2.INTER_AREA
-        )
-        return np.asarray(small - cv2.boxFilter(small, cv2.CV_32F, (7, 7)))
-
+    rows, columns = later.shape
     # Smoothed, because free-form flow can bend one scene into a fair likeness of another.
     origins = cv2.blur(flow[2::4, 2::4][:rows, :columns], (15, 15)) / 4
     origins[..., 0] += np.arange(columns)
     origins[..., 1] += np.arange(rows)[:, None]
-    before = cv2.remap(structure(earlier), origins, None, cv2.INTER_LINEAR, borderValue=np.nan)
+    before = cv2.remap(earlier, origins, None, cv2.INTER_LINEAR, borderValue=np.nan)
     overlap = np.isfinite(before)
     if overlap.mean() < 0.3:
         return 0
-    before, after = before[overlap], structure(later)[overlap]
+    before, after = before[overlap], later[overlap]
     noise = len(before)  # Makes two featureless frames alike.
     return float(
         (before @ after + noise) / np.sqrt((before @ before + noise) * (after @ after + noise))

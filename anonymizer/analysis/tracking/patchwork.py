@@ -2,8 +2,8 @@
 
 import math
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from anonymizer.core.boxes import Boxes, Floats, Indices, centres, extents, holds
 from anonymizer.core.picture import Picture
@@ -54,11 +54,12 @@ def _packed(sizes: Indices) -> Indices:
     """Top left corners for rectangles in a rough square: tallest first, each as high as it fits."""
     cells = -(-sizes // GRID_PX)
     columns = max(int(cells[:, 0].max()), math.isqrt(int(cells.prod(axis=1).sum())))
-    skyline, corners = np.zeros(columns, np.intp), np.zeros_like(sizes)
-    for index in np.argsort(-cells[:, 1]):
-        across, down = cells[index]
-        tops = sliding_window_view(skyline, across).max(axis=1)
-        x = tops.argmin()
+    skyline, corners = np.zeros((1, columns), np.float32), np.zeros_like(sizes)
+    for index in np.argsort(-cells[:, 1]).tolist():
+        across, down = cells[index].tolist()
+        # For each place, the highest of the columns that the rectangle would stand on.
+        tops = cv2.dilate(skyline, np.ones((1, across), np.uint8), anchor=(0, 0))[0]
+        x = tops[: columns - across + 1].argmin()
         corners[index] = x, tops[x]
-        skyline[x : x + across] = tops[x] + down
+        skyline[0, x : x + across] = tops[x] + down
     return corners * GRID_PX

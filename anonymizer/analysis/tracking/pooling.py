@@ -29,9 +29,16 @@ class Pooled(Columns):
     crossing: Flags
 
 
+NOTHING = Pooled(
+    np.zeros(0, np.int32), np.zeros((0, 4)), *np.zeros((2, 0)), *np.zeros((2, 0), bool)
+)
+
+
 def pool(window: Window, rule: TemporalRule, picture_size: tuple[int, int]) -> Pooled:
     lift = pool_lift(window, rule)
     shown = np.flatnonzero(lift > LEAST_LIFT)
+    if not len(shown):
+        return NOTHING
     window, lift = window.of_tracks(shown), lift[shown]
     xyxy, seen = pool_boxes(window, lift), window.either_side(window.lifts).any(axis=0)
     redundant, crossing = overlaps(xyxy, lift, seen)
@@ -51,7 +58,8 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     and the stronger vouches for the weaker, which keeps a face covered as it turns away.
     """
     # The examined frames on either side speak for those between them as if they were them.
-    ages_s = window.ages_s - np.clip(window.ages_s, *window.either_side(window.ages_s))
+    last_s, next_s = window.either_side(window.ages_s)
+    ages_s = window.ages_s - np.minimum(np.maximum(window.ages_s, last_s), next_s)
     lifts, distance_s = window.lifts, _distance_s(ages_s, window.clarity)
 
     weights = np.exp(-distance_s / rule.agreement_s) * window.clarity * window.looks
@@ -74,10 +82,11 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
 
 def _distance_s(ages_s: Floats, clarity: Floats) -> Floats:
     """How far each frame is from now, by a clock that all but stops while the edge hides a face."""
-    steps_s = np.diff(ages_s, axis=0) * np.minimum(clarity[1:], clarity[:-1])
-    clock_s = np.vstack([np.zeros(ages_s.shape[1]), steps_s.cumsum(axis=0)])
-    now = np.abs(ages_s).argmin(axis=0, keepdims=True)
-    return np.asarray(np.abs(clock_s - np.take_along_axis(clock_s, now, axis=0)))
+    steps_s = (ages_s[1:] - ages_s[:-1]) * np.minimum(clarity[1:], clarity[:-1])
+    clock_s = np.zeros(ages_s.shape)
+    steps_s.cumsum(axis=0, out=clock_s[1:])
+    now = np.abs(ages_s).argmin(axis=0)
+    return np.asarray(np.abs(clock_s - clock_s[now, np.arange(len(now))]))
 
 
 def pool_boxes(window: Window, lift: Floats) -> Floats:
