@@ -14,6 +14,7 @@ from anonymizer.core.boxes import Indices
 from anonymizer.core.regions import HUNDREDTHS, Kind, Moment, Regions
 from anonymizer.errors import InputError
 from anonymizer.plan.packing import pack, unpack
+from anonymizer.plan.spool import Spool
 
 BLOCK_FRAMES = 256
 MOST_BOX_SIDES = 8  # A box may be this many times the picture's longer side.
@@ -133,12 +134,12 @@ class Recording:
 
 
 class Recorder:
-    """Call `step` for each frame, then `finish`."""
+    """Call `step` for each frame, then `finish`. Blocks go to `spool`, or stay in memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, spool: Spool | None = None) -> None:
         self._moments = array("q")
         self._waiting: list[Regions] = []
-        self._blocks: list[bytes] = []
+        self._blocks = list[bytes]() if spool is None else spool
 
     def step(self, regions: Regions) -> None:
         moment = regions.moment

@@ -17,6 +17,7 @@ from anonymizer.media.video.matte import Matte
 from anonymizer.media.video.sink import VideoSink
 from anonymizer.plan.decision import Decided, Decision
 from anonymizer.plan.file_plan import FilePlan
+from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy
 from anonymizer.run.delivery import Pool
 from anonymizer.run.jobs import Job
@@ -74,20 +75,23 @@ class Splitter(Worker):
         progress: Progress | None,
     ) -> Generator[Decided]:
         index, parts = index_of(Path(job.source)), list[Part | None]()
-        self.shelf.open()
-        if plan:
-            report.targets, report.models = list(plan.targets), models_in(plan)
-        else:
-            plan, parts = self._found(job, index, report, progress)
-        if len(plan.recording) != len(index.stamps):
-            raise UnsplittableError(f"{job.source}: it has other frames than its plan")
         _, sink, matte = opened
-        for part in self._rendered(job, index, plan, parts, progress) if sink or matte else []:
-            for role, output in (("picture", sink), ("matte", matte)):
-                if isinstance(output, VideoSink | Matte):
-                    self._require_not_stopped(job)
-                    output.append(self.shelf.folder / part.pieces[role].name)
-        yield from map(Policy.of(self.settings, plan.edits).decision, plan.recording.regions())
+        with self.shelf:
+            if plan:
+                report.targets, report.models = list(plan.targets), models_in(plan)
+            else:
+                plan, parts = self._found(job, index, report, progress)
+            if len(plan.recording) != len(index.stamps):
+                raise UnsplittableError(f"{job.source}: it has other frames than its plan")
+            for part in self._rendered(job, index, plan, parts, progress) if sink or matte else []:
+                self._require_not_stopped(job)
+                for role, output in (("picture", sink), ("matte", matte)):
+                    if isinstance(output, VideoSink | Matte):
+                        output.append(self.shelf.folder / part.pieces[role].name)
+            decision = Policy.of(self.settings, plan.edits).decision
+            for regions in plan.recording.regions():
+                self._require_not_stopped(job)
+                yield decision(regions)
 
     def _found(
         self, job: Job, index: Index, report: FileReport, progress: Progress | None
@@ -100,10 +104,10 @@ class Splitter(Worker):
         report.targets = self.settings.target_names
         report.device, report.models = found[0].device, found[0].models
         decision = Decision(self.settings.ratio, self.settings.scale)
-        recording, overruled = stitch(found, [span.own for span in spans], decision, report.input)
-        for number in overruled:
+        recorder = Recorder(self.shelf.spool())
+        for number in stitch(found, [span.own for span in spans], decision, recorder):
             self.shelf.remove_pieces(parts[number])
-        plan = FilePlan(job.name, "", report.targets, recording)
+        plan = FilePlan(job.name, "", report.targets, recorder.finish(report.input))
         return plan, [part if self.shelf.is_whole(part) else None for part in parts]
 
     def _rendered(
@@ -146,8 +150,7 @@ class Splitter(Worker):
                         retried.add(key)
                         running[self._submit(orders[key])] = key
                     else:
-                        parts[key] = _result(job, future)
-                        self.shelf.put(key, parts[key])
+                        parts[key] = self.shelf.put(key, _result(job, future))
                 if progress:
                     done = sum(len(orders[key].span.own) for key in parts)
                     begun = sum(_size(orders[key].ticks) for key in running.values())

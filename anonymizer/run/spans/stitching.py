@@ -10,7 +10,7 @@ from anonymizer.core.boxes import Indices, areas, intersection, iou
 from anonymizer.core.columns import Integers
 from anonymizer.core.regions import Regions
 from anonymizer.plan.decision import Decision
-from anonymizer.plan.recording import Recorder, Recording
+from anonymizer.plan.recording import Recorder
 from anonymizer.run.spans.part import Findings
 
 SAME_REGION_IOU = 0.6
@@ -22,13 +22,13 @@ type Pair = tuple[Regions, Regions]
 
 
 def stitch(
-    found: Sequence[Findings], owned: Sequence[range], decision: Decision, name: str
-) -> tuple[Recording, list[int]]:
-    """Also gives the spans whose first frames were taken from the span before.
+    found: Sequence[Findings], owned: Sequence[range], decision: Decision, recorder: Recorder
+) -> list[int]:
+    """Gives `recorder` every frame. Returns the spans that the one before overruled.
 
     That has seen more of the past, so it has the say for as long as the later one lacks a mask.
     """
-    recorder, overruled = Recorder(), list[int]()
+    overruled = list[int]()
     earlier, done = _Renumbered(found[0], 0), 0
     for index, (findings, own) in enumerate(zip(found[1:], owned[1:], strict=True), 1):
         later = _Renumbered(findings, earlier.highest)
@@ -47,7 +47,7 @@ def stitch(
         earlier, done = later, handover
     for regions in earlier.regions(range(done, earlier.frames.stop)):
         recorder.step(regions)
-    return recorder.finish(name), overruled
+    return overruled
 
 
 class _Renumbered:
@@ -56,7 +56,7 @@ class _Renumbered:
     def __init__(self, findings: Findings, taken: int) -> None:
         self._recording, self._taken = findings.recording, taken
         self.frames = range(findings.first, findings.first + len(self._recording))
-        tables = [block.regions for block in self._recording.blocks()]
+        tables = (block.regions for block in self._recording.blocks())
         own = max(int(np.max([t.track, t.person], initial=0)) for t in tables)
         self.highest = taken + own
         self._tracks = np.arange(taken, self.highest + 1, dtype=np.int32)

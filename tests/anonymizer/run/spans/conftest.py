@@ -16,8 +16,8 @@ def finished(monkeypatch):
     parts, put = [], Shelf.put
 
     def noted(shelf, key, part):
-        put(shelf, key, part)
-        parts.append(part)
+        parts.append(put(shelf, key, part))
+        return parts[-1]
 
     monkeypatch.setattr(Shelf, "put", noted)
     return parts
