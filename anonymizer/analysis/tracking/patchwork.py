@@ -5,18 +5,17 @@ import math
 import cv2
 import numpy as np
 
-from anonymizer.core.boxes import Boxes, Floats, Indices, centres, extents, holds
+from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds
 from anonymizer.core.picture import Picture
 
-MARGIN_PX, MARGIN_SHARE = 16, 0.1  # Context around a focus; the share is of its longer side.
+MARGIN_PX = 8  # Scanners need little context, as their candidates are judged in the whole frame.
 GRID_PX = 8  # Patches keep their place on the scanners' cells, and so score much as they would.
 
 
 def surroundings(foci: Floats, size: tuple[int, int]) -> Floats:
     """The boxes to cut from a picture of `size`, so that detectors see each focus in context."""
-    margins = MARGIN_PX + MARGIN_SHARE * extents(foci).max(axis=1, keepdims=True)
-    low = np.floor((foci[:, :2] - margins) / GRID_PX) * GRID_PX
-    high = np.ceil((foci[:, 2:] + margins) / GRID_PX) * GRID_PX
+    low = np.floor((foci[:, :2] - MARGIN_PX) / GRID_PX) * GRID_PX
+    high = np.ceil((foci[:, 2:] + MARGIN_PX) / GRID_PX) * GRID_PX
     return np.hstack([low.clip(0, size), high.clip(0, size)])
 
 
