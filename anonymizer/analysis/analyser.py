@@ -18,6 +18,7 @@ from anonymizer.analysis.tracking.timeline import LOOK_AHEAD_S
 from anonymizer.analysis.tracking.tracker import Tracker
 from anonymizer.core.boxes import Boxes, Floats
 from anonymizer.core.frame import Frame
+from anonymizer.core.picture import Picture
 from anonymizer.core.regions import Moment, Regions
 from anonymizer.core.threads import map_in_order
 
@@ -144,12 +145,13 @@ class _Scan(NamedTuple):
 
     @classmethod
     def within(cls, foci: Floats, view: View, searches: Sequence[Search]) -> Self:
-        def lead(search: Search, patchwork: Patchwork) -> Detections:
+        def lead(search: Search, picture: Picture) -> Detections:
+            is_judged = any(detector.follows for detector in search.ensemble.detectors)
+            patchwork = Patchwork(picture, foci, tightly=is_judged)
             found = search.ensemble.lead(patchwork.picture)
             return {name: patchwork.placed(boxes) for name, boxes in found.items()}
 
-        patchworks = [Patchwork(picture, foci) for picture in view.pictures]
-        return cls(view, {search: [lead(search, p) for p in patchworks] for search in searches})
+        return cls(view, {search: [lead(search, p) for p in view.pictures] for search in searches})
 
     @property
     def is_empty(self) -> bool:

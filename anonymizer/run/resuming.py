@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -149,8 +150,12 @@ class Ledger:
 def recipe_of(settings: Settings, maker: str, plan: FilePlan | None) -> str:
     """A hash of all that decides an output besides its input."""
     deciding = {k: v for k, v in settings.as_json().items() if k not in NOT_IN_RECIPE}
-    described = json.dumps([maker, deciding]).encode()
-    return hashlib.sha256(described + (_packed(plan) or b"")).hexdigest()
+    recipe = hashlib.sha256(json.dumps([maker, deciding]).encode())
+    if plan:  # Block by block, since they may be on disk.
+        rest = replace(plan, recording=replace(plan.recording, packed_blocks=[]))
+        for part in chain([_packed(rest) or b""], plan.recording.packed_blocks):
+            recipe.update(part)
+    return recipe.hexdigest()
 
 
 def is_our_side_file(work: Worklist, path: Path) -> bool:

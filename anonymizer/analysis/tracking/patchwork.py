@@ -5,17 +5,20 @@ import math
 import cv2
 import numpy as np
 
-from anonymizer.core.boxes import Boxes, Floats, Indices, centres, holds
+from anonymizer.core.boxes import Boxes, Floats, Indices, centres, extents, holds
 from anonymizer.core.picture import Picture
 
-MARGIN_PX = 8  # Scanners need little context, as their candidates are judged in the whole frame.
+MARGIN_PX, MARGIN_SHARE = 16, 0.1  # Context around a focus; the share is of its longer side.
+TIGHT_MARGIN_PX = 8
 GRID_PX = 8  # Patches keep their place on the scanners' cells, and so score much as they would.
 
 
-def surroundings(foci: Floats, size: tuple[int, int]) -> Floats:
+def surroundings(foci: Floats, size: tuple[int, int], *, tightly: bool = False) -> Floats:
     """The boxes to cut from a picture of `size`, so that detectors see each focus in context."""
-    low = np.floor((foci[:, :2] - MARGIN_PX) / GRID_PX) * GRID_PX
-    high = np.ceil((foci[:, 2:] + MARGIN_PX) / GRID_PX) * GRID_PX
+    wide = MARGIN_PX + MARGIN_SHARE * extents(foci).max(axis=1, keepdims=True)
+    margins = TIGHT_MARGIN_PX if tightly else wide
+    low = np.floor((foci[:, :2] - margins) / GRID_PX) * GRID_PX
+    high = np.ceil((foci[:, 2:] + margins) / GRID_PX) * GRID_PX
     return np.hstack([low.clip(0, size), high.clip(0, size)])
 
 
@@ -23,12 +26,13 @@ class Patchwork:
     """Run detectors on `picture`, and give their boxes to `placed`.
 
     `foci` are one or more finite boxes. A face much larger than its focus is not found, so finding
-    nothing there says nothing of the faces that are known already.
+    nothing there says nothing of the faces that are known already. Cutting `tightly` halves the
+    area, and does for candidates that are then judged in the whole picture.
     """
 
-    def __init__(self, source: Picture, foci: Floats) -> None:
+    def __init__(self, source: Picture, foci: Floats, *, tightly: bool = False) -> None:
         self._foci = foci
-        cuts = surroundings(foci, (source.width, source.height)).astype(np.intp)
+        cuts = surroundings(foci, (source.width, source.height), tightly=tightly).astype(np.intp)
         sizes = cuts[:, 2:] - cuts[:, :2]
         corners = _packed(sizes)
         self._patches = np.hstack([corners, corners + sizes])

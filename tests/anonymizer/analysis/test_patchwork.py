@@ -18,7 +18,7 @@ def test_every_point_of_a_focus_is_packed_and_goes_back_to_its_place(seed):
     source = Picture(np.dstack([xs, ys, np.ones_like(xs)]))
     points = rng.integers(0, size, (rng.integers(1, 12), 2))
     foci = around(points + 0.5, rng.uniform(1, 60, points.shape))
-    patchwork = Patchwork(source, foci)
+    patchwork = Patchwork(source, foci, tightly=bool(seed % 2))
 
     rows, columns = np.nonzero(patchwork.picture.rgb[..., 2])
     dots = around(np.column_stack([columns, rows]) + 0.5, np.ones(2))
@@ -38,7 +38,7 @@ def test_no_boxes_stay_none():
 def test_scattered_faces_are_found_in_a_fraction_of_the_area():
     noses = np.array([(30, 40), (610, 330), (1200, 690)])
     source = Picture(scenes.picture(*noses, size=(1280, 720), side=56), closely=False)
-    patchwork = Patchwork(source, around(noses, np.full(2, 40)))
+    patchwork = Patchwork(source, around(noses, np.full(2, 40)), tightly=True)
     found = Boxes.join(map(patchwork.placed, Ensemble("default").lead(patchwork.picture).values()))
     assert holds(around(noses, np.full(2, 16))[:, None], centres(found.xyxy)).any(axis=1).all()
     assert patchwork.picture.rgb.size < source.rgb.size / 30
