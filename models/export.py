@@ -1,6 +1,8 @@
-"""Turns a checkpoint into the int8 ONNX file that ships.
+"""Turns one target's checkpoints into the int8 ONNX files that ship, and their float twins.
 
-python -m models.export NAME CORPUS CHECKPOINT
+python -m models.export faces|plates CORPUS CHECKPOINTS
+
+CORPUS only sets the ranges of the activations, so a few of its files are enough.
 """
 
 import tempfile
@@ -14,18 +16,23 @@ import typer
 from torch import nn
 
 from anonymizer.analysis.detectors.base import PACKAGE_DATA
-from anonymizer.analysis.detectors.runtime import Network, float_twin
+from anonymizer.analysis.detectors.coding import CROP_PX
+from anonymizer.analysis.detectors.runtime import Network
 from anonymizer.core.boxes import Pixels
-from models.floats import to_float
+from models import course, places
+from models.atlas import Atlas
+from models.crops import close_up, paired, random_crops
+from models.floats import derive
 from models.networks import NETWORKS
+from models.recipes import RECIPES
+from models.scanning import tiles
 from models.stem import fold_stem
-from models.train import samples_for
 
 # isort: split
 # Only now, once the runtime module has turned telemetry off.
 from onnxruntime import quantization
 
-CALIBRATION_BATCHES = 24
+CALIBRATION_BATCHES, BATCH = 16, 32
 
 
 class _Samples(quantization.CalibrationDataReader):
@@ -37,18 +44,12 @@ class _Samples(quantization.CalibrationDataReader):
         return None if batch is None else {"rgb": batch.transpose(0, 3, 1, 2) / np.float32(255)}
 
 
-def save(model: onnx.ModelProto, path: Path) -> None:
-    """Write an int8 model, and its float twin for accelerators."""
-    onnx.save(model, path)
-    onnx.save(to_float(model), float_twin(path))
-
-
 def to_int8(network: nn.Module, batches: Iterable[Pixels]) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         exact, rounded = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(2, 3, 96, 48),),
+            (torch.zeros(2, 3, 2 * CROP_PX, CROP_PX),),
             exact,
             input_names=["rgb"],
             output_names=["predictions"],
@@ -69,20 +70,31 @@ def to_int8(network: nn.Module, batches: Iterable[Pixels]) -> onnx.ModelProto:
         return fold_stem(onnx.load(rounded))
 
 
-def export(name: str, corpus_folder: Path, checkpoint: Path, target: Path = PACKAGE_DATA) -> None:
-    """Write TARGET/NAME.onnx, and print how far int8 strays from float on fresh crops."""
-    network = NETWORKS[name]()
-    network.load_state_dict(torch.load(checkpoint, "cpu")["weights"])
-    samples = samples_for(name, corpus_folder)
-    rng = np.random.default_rng(0)
-    model = to_int8(network, (samples.batch(rng)[0] for _ in range(CALIBRATION_BATCHES)))
-    save(model, path := target / f"{name}.onnx")
+def _batch(name: str, atlas: Atlas, mixture: places.Mixture) -> Pixels:
+    if name in atlas.recipe.scanners:
+        rgb = tiles(atlas, mixture.draw())[0]
+    else:
+        rgb = random_crops(atlas, mixture.draw()).rgb
+        rgb = close_up(rgb) if name == atlas.recipe.close_look else paired(rgb)
+    return (255 * rgb).round().byte().numpy()
 
-    pixels, _ = samples.batch(rng)
-    with torch.no_grad():
-        exact = network(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255).numpy()
-    error = np.abs(Network(path, "cpu")(pixels) - exact).transpose(0, 2, 3, 1)[exact[:, 0] > -3]
-    print(f"{path}: mean int8 error per channel {error.mean(axis=0).round(3)}")
+
+@torch.compiler.set_stance("force_eager")
+def export(target: str, corpus: Path, checkpoints: Path, folder: Path = PACKAGE_DATA) -> None:
+    """Write each network into --folder, and print how far int8 strays from float."""
+    torch.manual_seed(0)
+    recipe = RECIPES[target]
+    atlas = Atlas(corpus, recipe)
+    mixture = places.Mixture({places.targets(atlas): 0.6, places.anywhere(atlas): 0.4}, BATCH)
+    for name in filter(None, [*recipe.scanners, recipe.close_look, recipe.wide_look]):
+        network = course.restored(NETWORKS[name](), checkpoints / f"{name}.pt")
+        pixels, *batches = (_batch(name, atlas, mixture) for _ in range(CALIBRATION_BATCHES + 1))
+        onnx.save(to_int8(network, batches), path := folder / f"{name}.onnx")
+        derive([path])
+
+        exact = network(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255).numpy(force=True)
+        errors = np.abs(Network(path, "cpu")(pixels) - exact).transpose(0, 2, 3, 1)
+        print(f"{path}: mean int8 error by channel {errors[exact[:, 0] > -3].mean(0).round(3)}")
 
 
 if __name__ == "__main__":

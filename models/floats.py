@@ -2,7 +2,7 @@
 
 python -m models.floats MODEL.onnx...
 
-The weights stay bytes in the file, which keeps it small, and become floats as it loads.
+The weights are read as bytes from the int8 file itself, and become floats as the model loads.
 """
 
 from collections.abc import Iterator
@@ -12,19 +12,26 @@ import numpy as np
 import onnx
 import typer
 from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 
 from anonymizer.analysis.detectors.runtime import float_twin
 
+LEAST_SHARED_BYTES = 1024
 
-def to_float(quantised: onnx.ModelProto) -> onnx.ModelProto:
-    """It takes the same pixels, 0 to 255, as floats."""
-    model = onnx.ModelProto()
-    model.CopyFrom(quantised)
+
+def to_float(path: Path) -> onnx.ModelProto:
+    """It takes the same pixels, 0 to 255, as floats, and must be saved beside `path`."""
+    stored = path.read_bytes()
+    quantised, model = onnx.load_from_string(stored), onnx.load_from_string(stored)
     graph, rewriter = model.graph, _Rewriter(quantised.graph)
     del graph.node[:], graph.initializer[:]
     graph.node.extend(new for node in quantised.graph.node for new in rewriter.replace(node))
     for name in sorted({name for node in graph.node for name in node.input} & {*rewriter.values}):
-        graph.initializer.append(numpy_helper.from_array(rewriter.values[name], name))
+        tensor = numpy_helper.from_array(rewriter.values[name], name)
+        if len(weights := tensor.raw_data) >= LEAST_SHARED_BYTES and weights in stored:
+            set_external_data(tensor, path.name, stored.index(weights), len(weights))
+            tensor.ClearField("raw_data")
+        graph.initializer.append(tensor)
     graph.input[0].type.tensor_type.elem_type = TensorProto.FLOAT
     return model
 
@@ -55,7 +62,7 @@ class _Rewriter:
 def derive(models: list[Path]) -> None:
     """Write each model's float twin beside it."""
     for path in models:
-        onnx.save(to_float(onnx.load(path)), float_twin(path))
+        float_twin(path).write_bytes(to_float(path).SerializeToString())
 
 
 if __name__ == "__main__":

@@ -1,76 +1,64 @@
-"""Finds what is most worth learning: the detectors' false candidates, and the faces they miss.
+"""Runs the scanners over the whole atlas, to find what they take for a target."""
 
-python -m models.mine CORPUS [--teachers TEACHERS]
-"""
+from collections.abc import Iterable, Iterator
 
-from pathlib import Path
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
 
-import numpy as np
-import typer
-from tqdm import tqdm
+from anonymizer.analysis.detectors.coding import CELL_PX
+from models import course
+from models.atlas import LEVELS, Atlas
+from models.geometry import clipped, decode, extents, iou, sizes
+from models.places import PICTURES_AT_ONCE
 
-from anonymizer.analysis.detectors.bundled import OVERLAP, Coarse, Fine
-from anonymizer.analysis.detectors.looks import SecondLook
-from anonymizer.core.boxes import Boxes, Floats, iou
-from anonymizer.core.picture import Picture
-from models import corpus, pools
-from models.samples import SecondLookSamples
-from models.teachers import Teachers
-
-FLOOR = -1.3  # Lower than at run time: the scanners have already seen these photos.
-MOST_PER_PHOTO = 100
-EASY_WEIGHT, HOPELESS_WEIGHT = 0.35, 0.1
-TEACHER_SEES_NOTHING = -2.0
+TILE_PX, MARGIN_PX = 192, 16
+STRIDE_PX = TILE_PX - 2 * MARGIN_PX
+FLOOR, SMALLEST_PX, OVERLAP, MOST_CANDIDATES = -1.7, 11, 0.4, 256
 
 
-def difficulties(picture: Picture, faces: Boxes, teachers: Teachers) -> Floats:
-    """Weights that favour the faces which the second look doubts, if anything can be seen of them.
-
-    About half of those that it rejects are wrong labels, or show no face to anyone.
-    """
-    weights = EASY_WEIGHT + 1 / (1 + np.exp(faces.scores - 1))
-    rejected = np.flatnonzero(faces.scores < 0)
-    hopeless = teachers.opinions(picture, faces.xyxy[rejected]) < TEACHER_SEES_NOTHING
-    weights[rejected[hopeless]] = HOPELESS_WEIGHT
-    return np.asarray(weights)
-
-
-def without_real_faces(picture: Picture, wrong: Boxes, teachers: Teachers) -> Boxes:
-    """A mistake on which the teacher agrees is more likely a face that nobody labelled."""
-    is_real = wrong.scores > 0
-    is_real[is_real] = teachers.opinions(picture, wrong.xyxy[is_real]) > 0
-    return wrong[~is_real]
-
-
-def mine(corpus_folder: Path, teachers: Path | None = None) -> None:
-    """Add the exported scanners' mistakes to the corpus.
-
-    With --teachers, the second look so far weighs those and the true faces, so that training meets
-    the hard ones most often.
-    """
-    judges = (SecondLook(), Teachers(teachers)) if teachers else None
-    scanners = Fine(), Coarse()
-    for scanner in scanners:
-        scanner.floor = FLOOR
-    rows, weights = [], []
-    for number, photo in enumerate(tqdm(corpus.load(corpus_folder))):
-        picture = Picture(photo.levels[0], closely=False)
-        found = Boxes.join(scanner.detect(picture, {}) for scanner in scanners).strongest(OVERLAP)
-        overlaps = iou(found.xyxy, photo.xyxy).max(axis=1, initial=0)
-        wrong = found[overlaps < SecondLookSamples.GROUND_IOU][:MOST_PER_PHOTO]
-        if judges:
-            second_look, tutors = judges
-            wrong, faces = (
-                Boxes(xyxy, second_look.judge(picture, xyxy).scores)
-                for xyxy in (wrong.xyxy, photo.faces)
-            )
-            wrong = without_real_faces(picture, wrong, tutors)
-            weights.append(difficulties(picture, faces, tutors))
-        rows.append(np.column_stack([np.full(len(wrong), number), wrong.xyxy, wrong.scores]))
-    np.save(corpus_folder / pools.MISTAKES, np.vstack(rows))
-    if judges:
-        np.save(corpus_folder / pools.DIFFICULTIES, np.concatenate(weights))
+@torch.no_grad()
+def candidates(atlas: Atlas, scanners: Iterable[nn.Module], batch: int) -> Tensor:
+    """`(pictures, MOST_CANDIDATES, 5)` boxes and scores, best first; -inf pads the scores."""
+    scanners = [scanner.eval() for scanner in scanners]
+    found = torch.cat(list(_peaks(atlas, scanners, batch)))
+    found = found[found[:, 5].argsort(descending=True)]
+    found = found[found[:, 0].argsort(stable=True)]
+    pictures = found[:, 0].long()
+    ranks = torch.arange(len(found)) - torch.searchsorted(pictures, pictures)
+    table = torch.zeros(len(atlas), MOST_CANDIDATES, 5)
+    table[..., 4] = -torch.inf
+    fits = ranks < MOST_CANDIDATES
+    table[pictures[fits], ranks[fits]] = found[fits, 1:]
+    for part in table.split(PICTURES_AT_ONCE):
+        is_outdone = (iou(part[:, :, None], part[:, None]) > OVERLAP).tril(-1).any(-1)
+        part[..., 4].masked_fill_(is_outdone, -torch.inf)
+    return table
 
 
-if __name__ == "__main__":
-    typer.run(mine)
+def _peaks(atlas: Atlas, scanners: list[nn.Module], batch: int) -> Iterator[Tensor]:
+    """Rows of a picture's number, a box and a score."""
+    grids = (-(-atlas.shapes // STRIDE_PX)).flatten(0, 1)
+    ends, inner = grids.prod(-1).cumsum(0), slice(MARGIN_PX // CELL_PX, -MARGIN_PX // CELL_PX)
+    for start in range(0, int(ends[-1]), batch):
+        numbers = torch.arange(start, start + batch).clamp(max=ends[-1] - 1)
+        planes = torch.searchsorted(ends, numbers, right=True)
+        back, columns = ends[planes] - 1 - numbers, grids[planes, 0]
+        pictures, levels = planes // LEVELS, planes % LEVELS
+        origins, scales = STRIDE_PX * torch.stack([back % columns, back // columns], 1), 2.0**levels
+        corners, steps = (
+            (origins - MARGIN_PX) * scales[:, None],
+            torch.eye(2) * scales[:, None, None],
+        )
+        rgb, _ = atlas.render(pictures, levels, corners, steps, TILE_PX)
+        for scanner in scanners:
+            maps = course.run(scanner, rgb)
+            logits = maps[..., 0]
+            is_peak = (logits > FLOOR) & (logits >= functional.max_pool2d(logits, 3, 1, 1))
+            tile, row, column = is_peak[:, inner, inner].nonzero().T
+            answers = maps[:, inner, inner][tile, row, column]
+            anchors = origins[tile] + (torch.stack([column, row], 1) + 0.5) * CELL_PX
+            frames = functional.pad(atlas.shapes[pictures[tile], 0], (2, 0)).float()
+            xyxy = clipped(decode(answers[:, 1:], anchors) * scales[tile, None], frames)
+            is_usable = (sizes(xyxy) > SMALLEST_PX * scales[tile]) & (extents(xyxy).amin(1) > 2)
+            yield torch.cat([pictures[tile, None], xyxy, answers[:, :1]], 1)[is_usable]

@@ -1,4 +1,4 @@
-"""The three bundled networks. Plain convolutions, because those run fastest in int8.
+"""The bundled networks. Plain convolutions, because those run fastest in int8.
 
 Each takes RGB in 0..1 and gives five channels: a face logit, then the box's offset in x and y
 and the logarithms of its width and height. `anonymizer.analysis.detectors.bundled` decodes them.
@@ -9,6 +9,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from anonymizer.analysis.detectors.coding import CROP_PX
 
 FACE_PRIOR_LOGIT = -4.0
 
@@ -30,10 +32,10 @@ def predictor(inputs: int) -> nn.Conv2d:
 
 
 class Residual(nn.Module):
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, kernel: int = 3) -> None:
         super().__init__()
-        self.first = convolution(channels, channels)
-        self.second = convolution(channels, channels)[:-1]
+        self.first = convolution(channels, channels, kernel)
+        self.second = convolution(channels, channels, kernel)[:-1]
         nn.init.constant_(self.second[1].weight, 0.3)  # Start near the identity.
 
     def forward(self, features: Tensor) -> Tensor:
@@ -62,14 +64,6 @@ class Scanner(nn.Module):
         return self.head(detail + self.context(detail))
 
 
-def fine() -> nn.Module:
-    return Scanner(16, 32, 64)
-
-
-def coarse() -> nn.Module:
-    return Scanner(32, 48, 96)
-
-
 def second_look() -> nn.Sequential:
     """Judges one candidate, centred in a 48 px crop."""
     return nn.Sequential(
@@ -89,39 +83,31 @@ def second_look() -> nn.Sequential:
 class WideLook(nn.Module):
     """Judges one candidate from the second look's crop above one of twice the reach.
 
-    Four more channels are logits for the quarter turns, anticlockwise, by which a face is turned.
+    Four more channels are logits for the quarter turns, anticlockwise, by which it is turned.
     """
+
+    SUMMARY = 384
 
     def __init__(self) -> None:
         super().__init__()
         self.stem = second_look()[0]
         self.close, self.wide = second_look()[1:-1], second_look()[1:-1]
-        self.mix = nn.Sequential(convolution(384, 384, 1), convolution(384, 384, 1)[:-1])
-        nn.init.constant_(self.mix[1][1].weight, 0.1)
-        self.head = nn.Conv2d(384, 9, 1)
+        self.mix = Residual(self.SUMMARY, kernel=1)
+        self.head = nn.Conv2d(self.SUMMARY, 9, 1)
 
-    def features(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
-        """Of both views together, and of the wide one alone."""
-        stem = self.stem(rgb)
-        wide = self.wide(stem[:, :, 24:])
-        both = torch.cat([self.close(stem[:, :, :24]), wide], dim=1)
-        return functional.relu(both + self.mix(both)), wide
+    def summary(self, rgb: Tensor) -> Tensor:
+        stem, half = self.stem(rgb), CROP_PX // 2
+        return self.mix(torch.cat([self.close(stem[:, :, :half]), self.wide(stem[:, :, half:])], 1))
 
     def forward(self, rgb: Tensor) -> Tensor:
-        return self.head(self.features(rgb)[0])
-
-    def start_from(self, trained: nn.Sequential) -> None:
-        """Begin as the second look, which knows faces already."""
-        self.stem.load_state_dict(trained[0].state_dict())
-        for branch in (self.close, self.wide):
-            branch.load_state_dict(trained[1:-1].state_dict())
-        with torch.no_grad():
-            self.head.weight.zero_()[:5, :192] = trained[-1].weight
-            self.head.bias.zero_()[:5] = trained[-1].bias
+        return self.head(self.summary(rgb))
 
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
-    "fine": fine,
-    "coarse": coarse,
+    "fine": lambda: Scanner(16, 32, 64),
+    "coarse": lambda: Scanner(32, 48, 96),
     "second-look": second_look,
+    "wide-look": WideLook,
+    "plate-scanner": lambda: Scanner(32, 48, 96),
+    "plate-look": WideLook,
 }

@@ -1,120 +1,133 @@
-"""Trains one bundled network. Seeded, and resumes from its checkpoint.
+"""Trains every network for one target, carrying on from the checkpoints that there are.
 
-python -m models.train NAME CORPUS CHECKPOINT --steps N
+python -m models.train faces|plates CORPUS CHECKPOINTS [--stage NAME:SECONDS]...
 """
 
+import random
 import time
 from pathlib import Path
+from typing import Annotated
 
-import numpy as np
 import torch
 import typer
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
+from torch.optim import AdamW
 
-from anonymizer.analysis.detectors import coding
-from models import corpus, pools
+from models import course, looking, mine, places, scanning
+from models.atlas import Atlas
 from models.networks import NETWORKS
-from models.samples import ScannerSamples, SecondLookSamples
+from models.places import Mixture
+from models.probe import Probe
+from models.recipes import RECIPES
+from models.teacher import Teacher
 
-WARM_UP_STEPS, DECAY_SHARE, SAVE_EVERY = 200, 0.9, 500
-FACE_PX = {"fine": (10, 56), "coarse": (11, 88)}
-
-
-def samples_for(name: str, folder: Path) -> ScannerSamples | SecondLookSamples:
-    photos = corpus.load(folder)
-    faces, mistakes = pools.faces(photos, folder), pools.mistakes(photos, folder)
-    if name in FACE_PX:
-        return ScannerSamples(photos, faces, mistakes, FACE_PX[name])
-    if mistakes is None:
-        raise typer.BadParameter(f"{folder} has no mistakes to learn from; run models.mine first")
-    return SecondLookSamples(faces, mistakes)
+STAGES = ["teacher:100", "scanners:250", "looks:500"]
+NEW_RATE, RESUMED_RATE = 4e-3, 2.5e-3
 
 
-def losses(predictions: Tensor, targets: Tensor, *, dense: bool) -> Tensor:
-    """The face loss and the box loss, per face. Channels come last."""
-    logit, box = predictions[..., 0], predictions[..., 1:]
-    heat, weight, box_weight = targets[..., :3].unbind(-1)
-    face_loss = functional.binary_cross_entropy_with_logits(logit, heat, reduction="none")
-    if dense:  # Quality focal loss, or the easy ground would drown everything else.
-        face_loss = face_loss * (logit.sigmoid() - heat).square()
-    error = (box - targets[..., 3:]).abs()
-    extent = coding.TYPICAL_FACE_PX * (targets[..., 5:] * coding.LOG_SIZE_UNIT).exp()
-    box_loss = 2 * error[..., :2] * coding.OFFSET_UNIT_PX / extent
-    box_loss = (box_loss + error[..., 2:] * coding.LOG_SIZE_UNIT).sum(-1)
-    faces = box_weight.sum().clamp(min=8)
-    return torch.stack([(face_loss * weight).sum(), 0.8 * (box_loss * box_weight).sum()]) / faces
+class School:
+    """Each public method is a stage. Without the teacher's, the looks learn from labels alone."""
 
+    def __init__(self, atlas: Atlas, folder: Path, backbone: str, batch: int) -> None:
+        self._atlas, self._folder, self._backbone, self._batch = atlas, folder, backbone, batch
+        self._scanners = {name: self._network(name) for name in atlas.recipe.scanners}
+        self._teacher: Teacher | None = None
+        self._candidates: torch.Tensor | None = None
 
-class Optimiser:
-    """Muon for the hidden convolutions, AdamW for the rest."""
+    def teacher(self, seconds: float) -> None:
+        """Tune the teacher, unless that was done, and let it label what people did not."""
+        self._teacher = teacher = Teacher(self._backbone)
+        path = self._path(f"{self._atlas.recipe.wide_look}-teacher")
+        if path.exists():
+            teacher.load_state_dict(torch.load(path)["weights"])
+        else:
+            lesson = teacher.lesson(self._atlas, self._mixture(0.4, 0.56, self._batch // 2))
+            course.follow("teacher", lesson, [teacher.optimiser()], seconds, lambda: None)
+            course.save(teacher, path)
+        teacher.requires_grad_(False)
+        labels = teacher.labels(self._atlas, self._mined(), self._batch)
+        print("model-labelled, by mark:", labels[..., 4].long().flatten().bincount().tolist()[1:])
+        self._atlas.add_labels(labels)
 
-    def __init__(self, network: nn.Module, rate: float) -> None:
-        self._rate = rate
-        self._kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
-        # Muon wants matrices, so it is handed flat views of the channels-last kernels.
-        self._matrices = [_flat(kernel.detach()) for kernel in self._kernels]
-        rest = [p for p in network.parameters() if not any(p is k for k in self._kernels)]
-        self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.Muon(self._matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, weight_decay=0, fused=True),
-        ]
+    def scanners(self, seconds: float) -> None:
+        lesson = scanning.lesson(self._atlas, self._mixture(0.6, 0.28, self._batch), self._scanners)
+        self._teach("scanners", lesson, self._scanners, [], seconds)
+        self._candidates = None
 
-    def step(self, schedule: float) -> None:
-        for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _flat(kernel.grad)
-        for part in self.parts:
-            part.param_groups[0]["lr"] = self._rate * schedule
-            part.step()
+    def looks(self, seconds: float) -> None:
+        recipe, mixture = self._atlas.recipe, self._mixture(0.36, 0.58, self._batch)
+        looks = {n: self._network(n) for n in (recipe.wide_look, recipe.close_look) if n}
+        wide, close = looks[recipe.wide_look], looks.get(recipe.close_look)
+        mimic = looking.Mimic()
+        lesson = looking.lesson(self._atlas, mixture, self._teacher, wide, mimic, close)
+        self._teach("looks", lesson, looks, [AdamW(mimic.parameters(), 2e-3, fused=True)], seconds)
 
+    def probe(self, seconds: float) -> None:
+        probe, mixture = Probe(), self._mixture(0.36, 0.6, self._batch)
+        lesson = probe.lesson(self._atlas, mixture, self._teacher, self._backbone)
+        optimiser, path = AdamW(probe.parameters(), 2e-3), self._folder / "dinov2-probe.npz"
+        course.follow("probe", lesson, [optimiser], seconds, lambda: probe.save(path))
 
-def _flat(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+    def _teach(
+        self,
+        stage: str,
+        lesson: course.Lesson,
+        networks: dict[str, nn.Module],
+        optimisers: list[torch.optim.Optimizer],
+        seconds: float,
+    ) -> None:
+        def keep() -> None:
+            for name, network in networks.items():
+                course.save(network, self._path(name))
+
+        for name, network in networks.items():
+            rate = RESUMED_RATE if self._path(name).exists() else NEW_RATE
+            optimisers += course.optimisers_for(network.train(), rate)
+        course.follow(stage, lesson, optimisers, seconds, keep)
+
+    def _mixture(self, target_share: float, mistake_share: float, batch: int) -> Mixture:
+        shares = {
+            places.targets(self._atlas): target_share,
+            places.anywhere(self._atlas): 1 - target_share - mistake_share,
+        }
+        if all(self._path(name).exists() for name in self._scanners):
+            shares[places.mistakes(self._atlas, self._mined())] = mistake_share
+        return Mixture(shares, batch)
+
+    def _mined(self) -> torch.Tensor:
+        if self._candidates is None:
+            self._candidates = mine.candidates(self._atlas, self._scanners.values(), self._batch)
+            print(f"{self._candidates[..., 4].isfinite().sum():,} candidates", flush=True)
+        return self._candidates
+
+    def _network(self, name: str) -> nn.Module:
+        return course.restored(NETWORKS[name](), self._path(name))
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.pt"
 
 
 def train(
-    name: str,
-    corpus_folder: Path,
-    checkpoint: Path,
-    steps: int = 40_000,
-    rate: float = 2e-3,
-    device: str = "cpu",
+    target: str,
+    corpus: Path,
+    checkpoints: Path,
+    stage: Annotated[list[str], typer.Option(metavar="NAME:SECONDS")] = STAGES,
+    backbone: str = "facebook/dinov2-small",
+    device: str = "cuda",
+    batch: int = 1024,
 ) -> None:
-    """Train until step STEPS. Raising STEPS for a finished checkpoint trains it further."""
+    """The stages are teacher, scanners, looks and probe. Each runs for its time."""
+    random.seed(0)
     torch.manual_seed(0)
-    network = NETWORKS[name]().to(device, memory_format=torch.channels_last)
-    optimiser, done = Optimiser(network, rate), 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, device)
-        network.load_state_dict(saved["weights"])
-        done = saved["step"]
-        for part, state in zip(optimiser.parts, saved.get("optimiser", ()), strict=False):
-            part.load_state_dict(state)
-    samples = samples_for(name, corpus_folder)
-    total, began = torch.zeros(2, device=device), time.monotonic()
-    for step in range(done + 1, steps + 1):
-        pixels, targets = samples.batch(np.random.default_rng([*name.encode(), step]))
-        rgb = torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2).bfloat16().div_(255)
-        with torch.autocast(rgb.device.type, torch.bfloat16):
-            predictions = network(rgb).permute(0, 2, 3, 1)
-        loss = losses(
-            predictions.float(), torch.from_numpy(targets).to(device), dense=name in FACE_PX
-        )
-        network.zero_grad()
-        loss.sum().backward()
-        optimiser.step(min((step - done) / WARM_UP_STEPS, 1, (1 - step / steps) / DECAY_SHARE))
-        total += loss.detach()
-        if step % SAVE_EVERY == 0 or step == steps:
-            state = {"step": step, "weights": network.state_dict()}
-            if step < steps:
-                state["optimiser"] = [part.state_dict() for part in optimiser.parts]
-            torch.save(state, partial := checkpoint.with_suffix(".partial"))
-            partial.replace(checkpoint)
-            face, box = (total / SAVE_EVERY).tolist()
-            elapsed = time.monotonic() - began
-            print(f"step {step}: face {face:.4f}, box {box:.4f}, {elapsed:.0f} s", flush=True)
-            total.zero_()
+    torch.set_default_device(device)
+    torch.backends.cudnn.benchmark = True
+    began = time.monotonic()
+    atlas = Atlas(corpus, RECIPES[target])
+    school = School(atlas, checkpoints, backbone, batch)
+    for name, seconds in (one.split(":") for one in stage):
+        print(f"{time.monotonic() - began:.0f} s: {name}, on {len(atlas):,} pictures", flush=True)
+        getattr(school, name)(float(seconds))
+    print(f"{time.monotonic() - began:.0f} s: done", flush=True)
 
 
 if __name__ == "__main__":
