@@ -1,9 +1,9 @@
 """The project's own networks: how they are loaded, and the two scanners."""
 
-import logging
 import math
 from collections.abc import Iterator, Mapping
 from itertools import product
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -20,24 +20,22 @@ TILE_PX, TILE_MARGIN_PX = 2048, 32  # Tiles bound the memory that a huge picture
 GRID_PX = 2 * CELL_PX  # The scanners' coarsest stride.
 SMALLEST_REDUCED_PX, LARGEST_FACE_PX = 14, 90  # That a scanner finds on one pyramid level.
 SHARPNESS = 1.5  # Focal loss flattens the scanners' logits by about this much.
-EARLIER_NETWORKS = PACKAGE_DATA / "earlier"
-
-logger = logging.getLogger(__name__)
 
 
 class Bundled(Detector):
     floor: float
+    thresholds: ClassVar[Signature] = {}
+    """Any others that change its scores."""
     reentrant = True
     rest_s = 0.09  # Every third frame at 24 to 30 a second.
 
-    def __init__(self, device: str = "auto", fitted: Mapping[str, Signature] = {}) -> None:
-        path, wanted = PACKAGE_DATA / f"{self.name}.onnx", fitted.get(self.name, {})
-        # A user's calibration holds only for its own weights, so every released network is kept.
-        for earlier in EARLIER_NETWORKS.glob(f"*/{path.name}") if wanted else ():
-            if digest(earlier.read_bytes()) == wanted.get("weights"):
-                logger.warning("Using the earlier %s; fit the calibration again to gain", self.name)
-                path = earlier
-        self.settings = {"weights": digest(path.read_bytes()), "floor": self.floor}
+    def __init__(self, device: str = "auto") -> None:
+        path = PACKAGE_DATA / f"{self.name}.onnx"
+        self.settings = {
+            "weights": digest(path.read_bytes()),
+            "floor": self.floor,
+            **self.thresholds,
+        }
         self._network = Network(path, device)
         self.device = self._network.device
 

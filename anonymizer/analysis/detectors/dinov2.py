@@ -8,10 +8,10 @@ import numpy as np
 
 from anonymizer.analysis.detectors.base import PACKAGE_DATA, Detector, digest
 from anonymizer.analysis.detectors.download import RemoteModel
-from anonymizer.analysis.detectors.looks import WideLook
+from anonymizer.analysis.detectors.looks import WideLook, crops_around
 from anonymizer.analysis.detectors.transformer import VIEW_PX, Transformer, gelu
-from anonymizer.analysis.detectors.verdicts import Verdicts
-from anonymizer.core.boxes import Boxes, Floats, centres, sizes
+from anonymizer.analysis.detectors.verdicts import COSTLY, Verdicts
+from anonymizer.core.boxes import Boxes, Floats, sizes
 from anonymizer.core.picture import Picture
 
 DINOV2 = RemoteModel(
@@ -23,7 +23,7 @@ DINOV2 = RemoteModel(
 PROBE = PACKAGE_DATA / "dinov2-probe.npz"
 CONTEXT = 3  # A view's side, in candidate sizes.
 UNSURE, SMALLEST_PX = (-3.5, 2.5), 14
-MOST_VIEWS, VIEWS_AT_ONCE = 48, 8  # Of one picture. A view costs as much as 100 wide looks.
+MOST_VIEWS, VIEWS_AT_ONCE = 48, 8  # Of one picture. A view is a billion multiply-adds.
 
 
 class DinoV2(Detector):
@@ -43,15 +43,12 @@ class DinoV2(Detector):
         found, (low, high) = earlier[WideLook.name], UNSURE
         is_unsure = (low < found.scores) & (found.scores < high) & (sizes(found.xyxy) > SMALLEST_PX)
         is_unsure &= is_unsure.cumsum() <= MOST_VIEWS
-        verdicts: Verdicts = picture.memory.setdefault(self.name, Verdicts())
+        verdicts: Verdicts = picture.memory.setdefault(self.name, Verdicts(COSTLY))
         judged = verdicts.on(found[is_unsure], picture.time_s, partial(self._judge, picture))
         return Boxes.join([found[~is_unsure], judged])
 
     def _judge(self, picture: Picture, xyxy: Floats) -> Boxes:
-        views = np.empty((len(xyxy), VIEW_PX, VIEW_PX, 3), np.uint8)
-        for view, centre, side in zip(views, centres(xyxy), CONTEXT * sizes(xyxy), strict=True):
-            x, y = (centre - side / 2).tolist()
-            picture.cut(x, y, float(side) / VIEW_PX, view)
+        views = crops_around(picture, xyxy, CONTEXT, VIEW_PX)
         logits = np.zeros(len(xyxy))
         for at in range(0, len(xyxy), VIEWS_AT_ONCE):
             features = self._transformer.features(views[at : at + VIEWS_AT_ONCE])

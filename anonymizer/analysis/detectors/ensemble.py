@@ -15,7 +15,7 @@ from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
 from anonymizer.analysis.detectors.dinov2 import DINOV2, DinoV2
 from anonymizer.analysis.detectors.looks import SecondLook, WideLook
-from anonymizer.analysis.detectors.plates import PlateScanner
+from anonymizer.analysis.detectors.plates import PlateLook, PlateScanner
 from anonymizer.analysis.detectors.published import CenterFace, YuNet
 from anonymizer.analysis.detectors.turning import laid_back, stood_up
 from anonymizer.core.boxes import Boxes, extents, sizes
@@ -27,7 +27,7 @@ PRESETS = {
     "default": ("fine", "coarse", "second-look", "wide-look"),
     "classic": ("haar", "lbp", "hog"),
     "thorough": ("fine", "coarse", "second-look", "wide-look", "yunet", "centerface", "dinov2"),
-    "plates": ("plate-scanner",),
+    "plates": ("plate-scanner", "plate-look"),
 }
 NEWER = ("wide-look", "dinov2")  # Than some calibrations and folders of models that users keep.
 
@@ -49,11 +49,12 @@ class Ensemble:
         fitted: Mapping[str, Signature] = {},
     ) -> None:
         built_in: dict[str, Callable[[], Detector]] = {
-            "fine": lambda: Fine(device, fitted),
-            "coarse": lambda: Coarse(device, fitted),
-            "second-look": lambda: SecondLook(device, fitted),
-            "wide-look": lambda: WideLook(device, fitted),
-            "plate-scanner": lambda: PlateScanner(device, fitted),
+            "fine": lambda: Fine(device),
+            "coarse": lambda: Coarse(device),
+            "second-look": lambda: SecondLook(device),
+            "wide-look": lambda: WideLook(device),
+            "plate-scanner": lambda: PlateScanner(device),
+            "plate-look": lambda: PlateLook(device),
             "haar": Haar,
             "lbp": Lbp,
             "hog": Hog,

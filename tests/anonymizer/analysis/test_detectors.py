@@ -9,14 +9,15 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from anonymizer import Boxes, Picture, anonymize_frames
 from anonymizer.analysis.detectors import bundled
 from anonymizer.analysis.detectors.download import RemoteModel
 from anonymizer.analysis.detectors.ensemble import Ensemble
-from anonymizer.analysis.detectors.verdicts import Verdicts
+from anonymizer.analysis.detectors.looks import WideLook
 from anonymizer.errors import CalibrationError, DetectorError
-from tests import scenes
+from tests import gallery, scenes
 
 
 def covered(rgb, **options):
@@ -41,6 +42,35 @@ def test_faces_are_hidden_at_any_size_and_any_way_up(side, turns):
 @pytest.mark.parametrize("nose", [(4, 80), (252, 80), (120, 6)])
 def test_a_face_cut_by_the_edge_is_hidden(nose):
     assert scenes.is_hidden(covered(scenes.picture(nose)), nose)
+
+
+@pytest.mark.parametrize("fps", [None, 25])
+@pytest.mark.parametrize("frame_heights", [2, 3])
+def test_a_face_far_taller_than_the_frame_hides_all_that_shows_of_it(frame_heights, fps):
+    (width, height), side = scenes.SIZE, round(frame_heights * scenes.SIZE[1] / 0.58)
+    rgb = scenes.picture((width // 2, height * 3 // 4), side=side)
+    for result in anonymize_frames([rgb] * 3, fps, style="solid", color="ff00ff"):
+        assert (result[:, 16:-16] == (255, 0, 255)).all()
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+@pytest.mark.parametrize("columns", [slice(212, 468), slice(0, 246)], ids=["ear", "nose"])
+def test_a_large_profile_is_hidden_though_the_edge_cuts_it(columns, is_mirrored):
+    face = np.zeros((512, 512), bool)
+    face[135:180, 215:250] = True
+    crop = np.s_[80:224, columns]
+    rgb, face = gallery.in_colour(data.camera())[crop], face[crop]
+    if is_mirrored:
+        rgb, face = rgb[:, ::-1], face[:, ::-1]
+    result = covered(cv2.resize(rgb, None, fx=3, fy=3), style="solid", color="ff00ff")
+    assert (result[1::3, 1::3][face] == (255, 0, 255)).all()
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_the_faces_of_a_scene_tell_which_way_up_it_is(turns):
+    picture = Picture(np.rot90(scenes.picture((70, 80), (180, 70)), turns).copy())
+    found = Ensemble("default").as_it_lies(picture)
+    assert WideLook().quarter_turns(picture, found["wide-look"]) == turns
 
 
 @pytest.mark.parametrize("spoil", [lambda rgb: rgb // 5, partial(cv2.blur, ksize=(9, 1))])
@@ -144,17 +174,3 @@ def test_a_model_with_another_hash_is_refused_and_not_kept(maker, tmp_path):
         with pytest.raises(DetectorError, match=r"SHA-?256"):
             model.locate(folder)
     assert not list((tmp_path / "cache").iterdir())
-
-
-def test_a_verdict_is_reused_only_for_the_same_candidate_and_only_briefly():
-    verdicts, asked = Verdicts(), []
-
-    def judge(xyxy):
-        asked.append(len(xyxy))
-        return Boxes.of(xyxy + 1, [-4] * len(xyxy))
-
-    steps = [(0, 0, 0), (0.04, 2, 0.1), (0.08, 4, 2), (0.12, 90, 2), (9, 90, 2)]
-    for time_s, left, score in steps:
-        judged = verdicts.on(Boxes.of([left, 0, left + 30, 30], [score]), time_s, judge)
-        assert judged.xyxy.tolist() == [[left + 1, 1, left + 31, 31]]
-    assert asked == [1, 0, 1, 1, 1]
