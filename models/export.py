@@ -1,6 +1,6 @@
 """Turns one target's checkpoints into the int8 ONNX files that ship, and their float twins.
 
-python -m models.export faces|plates CORPUS CHECKPOINTS
+python -m models.export faces|plates CORPUS CHECKPOINTS [NETWORK]...
 
 CORPUS only sets the ranges of the activations, so a few of its files are enough.
 """
@@ -8,6 +8,7 @@ CORPUS only sets the ranges of the activations, so a few of its files are enough
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import onnx
@@ -21,6 +22,7 @@ from anonymizer.analysis.detectors.runtime import Network
 from anonymizer.core.boxes import Pixels
 from models import course, places
 from models.atlas import Atlas
+from models.close_ups import letterboxed
 from models.crops import close_up, paired, random_crops
 from models.floats import derive
 from models.networks import NETWORKS
@@ -73,6 +75,8 @@ def to_int8(network: nn.Module, batches: Iterable[Pixels]) -> onnx.ModelProto:
 def _batch(name: str, atlas: Atlas, mixture: places.Mixture) -> Pixels:
     if name in atlas.recipe.scanners:
         rgb = tiles(atlas, mixture.draw())[0]
+    elif name == "close-up":
+        rgb = letterboxed(atlas, mixture.draw())
     else:
         rgb = random_crops(atlas, mixture.draw()).rgb
         rgb = close_up(rgb) if name == atlas.recipe.close_look else paired(rgb)
@@ -80,13 +84,19 @@ def _batch(name: str, atlas: Atlas, mixture: places.Mixture) -> Pixels:
 
 
 @torch.compiler.set_stance("force_eager")
-def export(target: str, corpus: Path, checkpoints: Path, folder: Path = PACKAGE_DATA) -> None:
+def export(
+    target: str,
+    corpus: Path,
+    checkpoints: Path,
+    networks: Annotated[list[str] | None, typer.Argument()] = None,
+    folder: Path = PACKAGE_DATA,
+) -> None:
     """Write each network into --folder, and print how far int8 strays from float."""
     torch.manual_seed(0)
     recipe = RECIPES[target]
     atlas = Atlas(corpus, recipe)
     mixture = places.Mixture({places.targets(atlas): 0.6, places.anywhere(atlas): 0.4}, BATCH)
-    for name in filter(None, [*recipe.scanners, recipe.close_look, recipe.wide_look]):
+    for name in networks or recipe.networks:
         network = course.restored(NETWORKS[name](), checkpoints / f"{name}.pt")
         pixels, *batches = (_batch(name, atlas, mixture) for _ in range(CALIBRATION_BATCHES + 1))
         onnx.save(to_int8(network, batches), path := folder / f"{name}.onnx")

@@ -108,6 +108,7 @@ NETWORKS: dict[str, Callable[[], nn.Module]] = {
     "coarse": lambda: Scanner(32, 48, 96),
     "second-look": second_look,
     "wide-look": WideLook,
+    "close-up": second_look,
     "plate-scanner": lambda: Scanner(32, 48, 96),
     "plate-look": WideLook,
 }

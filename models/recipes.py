@@ -1,6 +1,6 @@
 """What sets the training for faces apart from the training for plates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatch
@@ -44,6 +44,7 @@ class Poses:
 class Recipe:
     """`scanners` gives the largest target of each, and `uses` is matched in order."""
 
+    networks: Sequence[str]
     scanners: Mapping[str, float]
     scanned_px: tuple[float, float]
     close_look: str | None
@@ -58,6 +59,7 @@ class Recipe:
 
 
 FACES = Recipe(
+    networks=("fine", "coarse", "second-look", "wide-look", "close-up"),
     scanners={"fine": 72, "coarse": 100},
     scanned_px=(10, 88),
     close_look="second-look",
@@ -81,6 +83,7 @@ FACES = Recipe(
 )
 
 PLATES = Recipe(
+    networks=("plate-scanner", "plate-look"),
     scanners={"plate-scanner": 80},
     scanned_px=(14, 66),
     close_look=None,

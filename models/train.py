@@ -13,7 +13,7 @@ import typer
 from torch import nn
 from torch.optim import AdamW
 
-from models import course, looking, mine, places, scanning
+from models import close_ups, course, looking, mine, places, scanning
 from models.atlas import Atlas
 from models.networks import NETWORKS
 from models.places import Mixture
@@ -61,6 +61,11 @@ class School:
         mimic = looking.Mimic()
         lesson = looking.lesson(self._atlas, mixture, self._teacher, wide, mimic, close)
         self._teach("looks", lesson, looks, [AdamW(mimic.parameters(), 2e-3, fused=True)], seconds)
+
+    def close_up(self, seconds: float) -> None:
+        network, frames = self._network("close-up"), close_ups.mixture(self._atlas, self._batch)
+        lesson = close_ups.lesson(self._atlas, frames, network)
+        self._teach("close-up", lesson, {"close-up": network}, [], seconds)
 
     def probe(self, seconds: float) -> None:
         probe, mixture = Probe(), self._mixture(0.36, 0.6, self._batch)
@@ -116,7 +121,7 @@ def train(
     device: str = "cuda",
     batch: int = 1024,
 ) -> None:
-    """The stages are teacher, scanners, looks and probe. Each runs for its time."""
+    """The stages are teacher, scanners, looks, and for faces close_up and probe. Each runs for its time."""
     random.seed(0)
     torch.manual_seed(0)
     torch.set_default_device(device)

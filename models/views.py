@@ -55,7 +55,7 @@ def view(
     `most_detail_px` makes it as blurred as it would be if it had been filmed that small.
     """
     poses = atlas.recipe.poses
-    linear, quarter_turns = _poses(len(places), poses)
+    linear, quarter_turns = random_poses(len(places), poses)
     extent = _posed_extents(extents(places.xyxy), linear, poses.roundness)
     windows = _windows(extent)
     subjects = clipped(around(0 * extent, extent), windows)
@@ -81,7 +81,7 @@ def view(
     return Views(rgb, inside, windows, subjects, xyxy, marks, quarter_turns)
 
 
-def _poses(count: int, poses: Poses) -> tuple[Tensor, Tensor]:
+def random_poses(count: int, poses: Poses) -> tuple[Tensor, Tensor]:
     """Linear maps, and the nearest number of quarter turns anticlockwise that each makes."""
     quartered, spun, oblique, mirrored = torch.rand(4, count)
     turns = 0.1 * torch.randn(count) + (quartered < poses.quartered) * torch.randint(1, 4, [count])

@@ -32,7 +32,12 @@ class Search:
         )
 
     def fuse(self, found: Detections, *, closely: bool) -> Sightings:
-        return self._fusions[closely](found)
+        as_they_stand = (
+            Sightings(boxes.xyxy, boxes.scores, conflict=0 * boxes.scores)
+            for name, boxes in found.items()
+            if name not in self.ensemble.names and len(boxes)
+        )
+        return self._fusions[closely](found).followed_by(list(as_they_stand))
 
     def in_still(self, seen: Sightings, moment: Moment, tracks: Iterator[int]) -> Regions:
         """The regions of a photo, where each sighting is a track and takes the next number."""

@@ -20,7 +20,7 @@ NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 # cost ratio is multiplied by these stakes, down to the size at which nobody can be recognised.
 STAKES = Stakes(
     sizes_px=(12, 19, 32, 64, 160, 400),
-    in_photos=(1, 10, 20, 10.5, 2.5, 1),
+    in_photos=(0.3, 5, 6, 5, 3, 1.3),
     in_video=(1, 4, 11, 12, 7, 3),  # Agreement over time already favours small faces.
 )
 
@@ -37,7 +37,7 @@ class Padding(NamedTuple):
     most_px: float
 
 
-PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.5, 14), Padding(0.04, 0.5, 6)
+PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.95, 19), Padding(0.04, 0.5, 6)
 
 
 def outline(faces: Floats, evidence: Floats, moment: Moment) -> Floats:

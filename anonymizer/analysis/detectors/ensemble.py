@@ -13,6 +13,7 @@ import numpy as np
 from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
 from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
+from anonymizer.analysis.detectors.close_up import CloseUp
 from anonymizer.analysis.detectors.dinov2 import DINOV2, DinoV2
 from anonymizer.analysis.detectors.looks import SecondLook, WideLook
 from anonymizer.analysis.detectors.plates import PlateLook, PlateScanner
@@ -38,7 +39,7 @@ class Ensemble:
     """`choice` is comma-separated names, or a sequence of names and detectors.
 
     A name is a preset, a built-in detector, or `module:factory` for a plug-in. `fitted` has
-    the settings that a calibration was made for, which may name an earlier release's networks.
+    the settings that a calibration was made for, which may predate some of a preset.
     """
 
     def __init__(
@@ -81,6 +82,8 @@ class Ensemble:
         for detector in self.detectors:
             if detector.follows and not set(detector.follows) & set(self.names):
                 raise DetectorError(f"{detector.name} needs {' or '.join(detector.follows)}")
+        self.uncalibrated = [CloseUp(device)] if Coarse.name in self.names else []
+        """Detectors whose scores are evidence already."""
         devices = {detector.device for detector in self.detectors}
         self.device = max(devices, key=lambda name: name != "cpu")
         if device not in ("auto", self.device):
@@ -92,7 +95,8 @@ class Ensemble:
 
     def detect(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
         """Each detector's boxes, unless `known` already. Safe to call from several threads."""
-        return self.with_upright(picture, self.as_it_lies(picture, known))
+        found = self.with_upright(picture, self.as_it_lies(picture, known))
+        return found | {one.name: one.detect(picture, found) for one in self.uncalibrated}
 
     def as_it_lies(self, picture: Picture, known: Mapping[str, Boxes] = {}) -> dict[str, Boxes]:
         return self._run(picture, known, self.names)
