@@ -21,7 +21,7 @@ POSES = Poses(quartered=0.05, spun=0, oblique=0, roundness=2)
 
 
 def mixture(atlas: Atlas, batch: int) -> Mixture:
-    """Frames within large faces; frames of the necks, hair and hands near them; and any others."""
+    """Frames within large faces, of the necks and hands near them, around them, and any others."""
     is_large = (atlas.labels[..., 4] >= Mark.LOOSE) & (sizes(atlas.labels) > LEAST_FACE_PX)
     faces = Places(is_large.nonzero()[:, 0], atlas.labels[is_large][:, :4])
     faces = faces[torch.multinomial(sizes(faces.xyxy), FRAMES, replacement=True)]
@@ -30,6 +30,8 @@ def mixture(atlas: Atlas, batch: int) -> Mixture:
     within = _framed(faces.pictures, centre + 0.11 * torch.randn(FRAMES, 2) * extent, short)
     below = torch.stack([uniform(-1.8, 1.8, FRAMES), uniform(-0.8, 2.5, FRAMES)], 1)
     near = _framed(faces.pictures, centre + below * extent, short)
+    wider = sizes(faces.xyxy) * log_uniform(1.4, 3.5, FRAMES)
+    portraits = _framed(faces.pictures, centre + 0.3 * torch.randn(FRAMES, 2) * extent, wider)
 
     pictures = torch.multinomial(atlas.weights * (atlas.ground > Ground.UNKNOWN), FRAMES, True)
     shapes = atlas.shapes[pictures, 0]
@@ -41,12 +43,13 @@ def mixture(atlas: Atlas, batch: int) -> Mixture:
         filled = torch.cat([_filled_share(atlas, frames[rows]) for rows in parts])
         whole = functional.pad(atlas.shapes[frames.pictures, 0], (2, 0)).float()
         is_real = areas(clipped(frames.xyxy, whole)) > 0.9 * areas(frames.xyxy)
-        return Pool(frames, (is_real & (filled > 0.35 if is_face else filled < 0.15)).float())
+        return Pool(frames, (is_real & (filled > 0.35 if is_face else filled < 0.24)).float())
 
     shares = {
         pool(within, is_face=True): 0.3,
         pool(near, is_face=False): 0.2,
-        pool(others, is_face=False): 0.5,
+        pool(portraits, is_face=False): 0.15,
+        pool(others, is_face=False): 0.35,
     }
     return Mixture(shares, batch)
 

@@ -21,7 +21,7 @@ NEAR_EDGE, OVERHANG = 0.12, 0.5  # Shares of a face's size, and of its mask's.
 STAKES = Stakes(
     sizes_px=(12, 19, 32, 64, 160, 400),
     in_photos=(0.3, 5, 6, 5, 3, 1.3),
-    in_video=(0.2, 2.5, 3, 2.4, 1.5, 0.7),  # A face has many frames in which to be seen.
+    in_video=(0.2, 3, 3.5, 2.8, 2, 1),  # A face has many frames in which to be seen.
 )
 
 
@@ -37,7 +37,7 @@ class Padding(NamedTuple):
     most_px: float
 
 
-PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.95, 19), Padding(0.04, 0.6, 7)
+PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.95, 19), Padding(0.04, 0.8, 10)
 
 
 def outline(faces: Floats, evidence: Floats, moment: Moment) -> Floats:

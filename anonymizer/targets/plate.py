@@ -9,13 +9,13 @@ from anonymizer.core.regions import Kind, Moment
 from anonymizer.targets.target import Target
 
 # What each side of a mask gains, as a share of the plate's width and height, and then in pixels.
-SURE_PADDING, DOUBTFUL_PADDING, PADDING_PX = np.array([0.07, 0.14]), np.array([0.18, 0.25]), 1.5
+SURE_PADDING, DOUBTFUL_PADDING, PADDING_PX = np.array([0.09, 0.18]), np.array([0.28, 0.4]), 1.5
 HALF_SURE_EVIDENCE = 3.5
 NEAR_EDGE, OVERHANG = 0.15, 0.3  # Shares of a plate's size, and of its mask's shorter side.
 
 # Nobody can read a plate under about 20 px wide, and a large stray spoils more of the picture.
 STAKES = Stakes(
-    sizes_px=(12, 20, 32, 128, 400), in_photos=(0.3, 2, 6, 5, 2), in_video=(0.3, 2, 6, 5, 2)
+    sizes_px=(12, 20, 32, 128, 400), in_photos=(0.3, 2, 6, 7, 4), in_video=(0.3, 2, 5, 5, 2)
 )
 
 

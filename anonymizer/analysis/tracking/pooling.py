@@ -36,7 +36,7 @@ NOTHING = Pooled(
 
 def pool(window: Window, rule: TemporalRule, picture_size: tuple[int, int]) -> Pooled:
     lift = pool_lift(window, rule)
-    shown = np.flatnonzero(lift > LEAST_LIFT)
+    shown = np.flatnonzero((lift > LEAST_LIFT) & (window.lifts > 0).any(axis=0))
     if not len(shown):
         return NOTHING
     window, lift = window.of_tracks(shown), lift[shown]
