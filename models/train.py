@@ -121,7 +121,7 @@ def train(
     device: str = "cuda",
     batch: int = 1024,
 ) -> None:
-    """The stages are teacher, scanners, looks, and for faces close_up and probe. Each runs for its time."""
+    """The stages are teacher, scanners and looks; for faces, also close_up and probe."""
     random.seed(0)
     torch.manual_seed(0)
     torch.set_default_device(device)

@@ -27,22 +27,22 @@ def panned(rgb):
 
 
 # Of 78 faces in 13 pictures.
-@pytest.mark.parametrize(("turns", "most_exposed"), [(0, 1), (1, 3), (2, 3), (3, 3)])
+@pytest.mark.parametrize(("turns", "most_exposed"), [(0, 0), (1, 1), (2, 1), (3, 1)])
 def test_few_faces_are_exposed_whichever_way_up_the_scene_is(turns, most_exposed):
     pictures, truths = zip(*gallery.peopled(), strict=True)
     masks = [np.rot90(m, -turns).copy() for m in covered(np.rot90(p, turns) for p in pictures)]
     result = Exposure.of(zip(truths, masks, strict=True))
     assert sum(result.exposed) <= most_exposed
-    assert np.mean(result.strays) <= 1
+    assert np.mean(result.strays) <= 0.4
 
 
 def test_few_faces_are_exposed_in_video():
     result = Exposure.of((truth, covered(panned(rgb), 25)[2]) for rgb, truth in gallery.peopled())
     assert sum(result.exposed) <= 1
-    assert np.mean(result.strays) <= 1
+    assert np.mean(result.strays) <= 0.4
 
 
-@pytest.mark.parametrize(("targets", "most_strays"), [("faces", 8), ("plates", 3)])
+@pytest.mark.parametrize(("targets", "most_strays"), [("faces", 8), ("plates", 1)])
 def test_pictures_with_nothing_to_hide_get_few_masks(targets, most_strays):
     result = Exposure.of((NOBODY, mask) for mask in covered(gallery.grounds(), targets=targets))
     assert sum(result.strays) <= most_strays

@@ -10,7 +10,7 @@ from anonymizer.analysis.detectors.looks import SecondLook, crops_around
 from anonymizer.core.boxes import Boxes, sizes
 from anonymizer.core.picture import Picture
 
-PRIOR_SHIFT = -3.3  # Three in ten of its lessons were such faces, and few real pictures are.
+PRIOR_SHIFT = -4.5  # Three in ten of its lessons were such faces, and few real pictures are.
 SURE_LOGIT, LARGE_SHARE = 2.0, 0.4  # Of a face that was found, and is all there is to see.
 
 

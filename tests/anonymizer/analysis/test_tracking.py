@@ -17,11 +17,14 @@ from anonymizer.plan.decision import Decision
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
 from anonymizer.targets.face import STAKES
+from calibration.video.study import unfitted
 from tests import scenes
 
 WORLD = scenes.backdrop((1400, 160), seed=1)
 STRONG, WEAK = 6.0, -1.5
 SEARCHES = load_analyser(Settings()).searches
+# How much agreement adds is fitted, and for some sizes the shipped rule adds next to nothing.
+UNFITTED = [unfitted(search) for search in SEARCHES]
 REST_S = SEARCHES[0].ensemble.rest_s
 
 
@@ -45,9 +48,9 @@ def visits(pictures, fps, rest_s):
     return schedule(pages, rest_s)
 
 
-def track(script, fps=25, rest_s=0):
+def track(script, fps=25, rest_s=0, searches=SEARCHES):
     """The covered faces of each `(picture, sightings)`."""
-    tracker, decided = Tracker(SEARCHES, count(1)), []
+    tracker, decided = Tracker(searches, count(1)), []
     for index, visit in enumerate(visits([rgb for rgb, _ in script], fps, rest_s)):
         decided += tracker.step(visit, [script[index][1]] if len(visit.foci) else [])
         assert index - len(decided) < LOOK_AHEAD_S * fps
@@ -75,7 +78,7 @@ def test_weak_sightings_add_up_and_a_lone_one_fades():
     script = [(view(), sighted((60, WEAK), *[(200, WEAK + 0.9)] * (n == 12))) for n in range(25)]
     assert not should_cover(WEAK, 3)
     assert should_cover(WEAK + 0.9, 3)
-    assert xs(track(script)) == [[60]] * 25
+    assert xs(track(script, searches=UNFITTED)) == [[60]] * 25
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -165,7 +168,7 @@ def test_a_face_is_covered_on_the_unexamined_frames_around_its_sightings(first):
 def test_a_doubtful_face_stays_covered_while_it_slides_out_of_the_picture():
     path = range(75, -12, -3)
     script = [(view(3 * n), sighted(*[(x, WEAK + 0.3)] * (x > 9))) for n, x in enumerate(path)]
-    assert [len(faces) for faces in track(script)] == [1] * len(path)
+    assert [len(faces) for faces in track(script, searches=UNFITTED)] == [1] * len(path)
 
 
 @pytest.mark.parametrize("side", [40, 96])
