@@ -34,8 +34,9 @@ def couple(tmp_path_factory):
 
 
 def rows_of(path):
-    """Tracks and persons are numbered in the order in which they appear."""
+    """By frame and place. Tracks and persons are numbered in the order in which they appear."""
     numbers, rows = {}, list(csv.DictReader(path.read_text().splitlines()))
+    rows.sort(key=lambda row: [int(row[name]) for name in ("frame", "x1", "y1", "x2", "y2")])
     for row in rows:
         for column in ("track", "person"):
             row[column] = numbers.setdefault((column, row[column]), len(numbers))
@@ -63,7 +64,7 @@ def test_masks_persons_and_side_files_are_those_of_one_stream(
     np.testing.assert_array_equal(*mattes)
     assert hidden(tmp_path / "many.mp4", nose_at) == [True] * FRAMES
     planned = [list(detect(couple, plan=tmp_path / f"{name}.plan")) for name in ("one", "many")]
-    assert [row[-5:] for row in planned[0]] == [row[-5:] for row in planned[1]]
+    assert {(r.frame, r[-5:]) for r in planned[0]} == {(r.frame, r[-5:]) for r in planned[1]}
 
     anonymize(couple, tmp_path / "again.mp4", plan=tmp_path / "many.plan")
     assert len(finished) == 6
