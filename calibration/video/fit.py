@@ -20,12 +20,13 @@ from anonymizer.settings import DEFAULT_COST_RATIO
 from calibration.joint import label_candidates
 from calibration.video.examples import Example
 
-FOLLOWED_DEPTH = 3.0  # How far below the default decision a sighting is still worth following.
+FOLLOWED_DEPTH = 3.5  # How far below the default decision a sighting is still worth following.
 
 # Labelled footage has few faces that flash by or turn away, and a labelling model misses those
 # that it has. So the fit may make the rule hold a face for longer than this, but not for less.
 BOUNDS = {
     "agreement_gain": (0, 1),
+    "company_gain": (0, 2),
     "agreement_s": (0.2, 2),
     "lone_penalty": (0, 2.2),
     "hold_fade_per_s": (2, 20),
@@ -86,7 +87,7 @@ def _side_by_side(windows: Sequence[Window]) -> Window:
 
     def padded(window: Window, name: str) -> NDArray[Any]:
         array = getattr(window, name)
-        if name in ("serials", "places", "sides"):
+        if name in ("serials", "places", "company", "sides"):
             return array
         widths = [(0, frames - len(array))] + [(0, 0)] * (array.ndim - 1)
         return np.pad(array, widths, "constant" if name in ("lifts", "looks") else "edge")

@@ -54,8 +54,9 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     """The strongest of three arguments for a face, each discounting sightings by their age.
 
     Sightings that agree add up (Dempster's rule, tempered because frames are far from
-    independent). A strong one holds for a moment by itself. Two on either side bridge a gap,
-    and the stronger vouches for the weaker, which keeps a face covered as it turns away.
+    independent), the more so among other faces. A strong one holds for a moment by itself. Two on
+    either side bridge a gap, and the stronger vouches for the weaker, which keeps a face covered
+    as it turns away.
     """
     # The examined frames on either side speak for those between them as if they were them.
     last_s, next_s = window.either_side(window.ages_s)
@@ -68,6 +69,7 @@ def pool_lift(window: Window, rule: TemporalRule) -> Floats:
     others_share = 1 - own / np.maximum(total, own)
     mean = (weights * lifts).sum(axis=0) / total
     gain = rule.agreement_gain * mean - rule.agreement_cost_for(window.places[0])
+    gain += rule.company_gain * window.company[0] * np.minimum(mean, 1)
     agreed = mean + others_share * gain
 
     alone = np.minimum(lifts, STRONGEST_LIFT) - rule.lone_penalty * others_share

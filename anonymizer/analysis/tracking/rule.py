@@ -24,6 +24,7 @@ class TemporalRule(Struct, frozen=True):
     floors: tuple[Evidence, ...] = (-4.5, -5.89, -6.9, -6.98, -6.45, -5.6)
     agreement_costs: tuple[Evidence, ...] = (0, 0, 0, 0, 0, 0)
     agreement_gain: Amount = 0.5
+    company_gain: Amount = 0.0
     agreement_s: Positive = 0.7
     lone_penalty: Amount = 2.2
     hold_fade_per_s: Amount = 20.0

@@ -12,14 +12,16 @@ from anonymizer.core.boxes import Flags, Floats, Indices, areas, intersection
 from anonymizer.core.columns import Integers
 
 CLARITY_POWER, LEAST_CLARITY = 3, 0.1
+SURE_LIFT = 6.0  # On average over a track's frames.
 LOOK_S = 0.2  # A frame that shows for longer than this counts as several.
 
 
 @dataclass(frozen=True)
 class Window:
-    """Arrays are `(frames, tracks, ...)`, but `serials` and `places` have one row, and `sides` two.
+    """Arrays are `(frames, tracks, ...)`, but the first three have one row, and `sides` two.
 
     - `places` are the tracks' latest boxes.
+    - `company` is the log count of the tracks that are sure, or 0 if there are none.
     - `boxes`, `lifts` and `conflicts` are the sightings. A lift of 0 means unseen.
     - `travel` is how far each track is from where it is on the frame being decided.
     - `ages_s` is each frame's time minus that of the frame being decided.
@@ -31,6 +33,7 @@ class Window:
 
     serials: Integers
     places: Floats
+    company: Floats
     boxes: Floats
     lifts: Floats
     conflicts: Floats
@@ -58,9 +61,11 @@ class Window:
         looked = (looks > 0) | (cells["lift"] > 0)
         path = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
         in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size], float))
+        sure = np.count_nonzero((looks * cells["lift"]).sum(axis=0) > SURE_LIFT * looks.sum())
         return cls(
             serials=history.tracks.serial[None],
             places=history.tracks.xyxy[None].copy(),
+            company=np.full((1, len(history.tracks)), np.log(max(sure, 1))),
             boxes=cells["box"],
             lifts=cells["lift"],
             conflicts=cells["conflict"],
