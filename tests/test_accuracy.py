@@ -39,7 +39,7 @@ def test_few_faces_are_exposed_whichever_way_up_the_scene_is(turns, most_exposed
 def test_few_faces_are_exposed_in_video():
     result = Exposure.of((truth, covered(panned(rgb), 25)[2]) for rgb, truth in gallery.peopled())
     assert sum(result.exposed) <= 1
-    assert np.mean(result.strays) <= 0.4
+    assert np.mean(result.strays) <= 0.7
 
 
 @pytest.mark.parametrize(("targets", "most_strays"), [("faces", 8), ("plates", 1)])

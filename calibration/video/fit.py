@@ -1,4 +1,7 @@
-"""Fits the temporal rule so that pooled evidence is calibrated, as that of a photo is."""
+"""Fits the temporal rule so that the default decision costs the least.
+
+A fit to the likelihood spends its few terms on sure faces, and at equal strays exposes more.
+"""
 
 import math
 from collections.abc import Sequence
@@ -34,7 +37,10 @@ BOUNDS = {
     "most_vouched": (3.5, 8),
 }
 COST_BOUNDS = (-4, 8)
-SMOOTHNESS, SHRINKAGE = 3.0, 0.5  # Pull rare sizes to their neighbours, and all towards covering.
+SMOOTHNESS, SHRINKAGE = 20.0, 3.0  # Pull rare sizes to their neighbours, and all towards 0.
+# Against a stray on a filmed photo, where many are faces that nobody labelled. A miss also takes
+# the cost ratio and the stake.
+MISS_COST, REAL_STRAY_COST = 8.0, 15.0
 
 
 def unfitted_rule(stakes: Stakes) -> TemporalRule:
@@ -47,22 +53,27 @@ def unfitted_rule(stakes: Stakes) -> TemporalRule:
     )
 
 
-def fit_rule(examples: Sequence[Example], start: TemporalRule) -> TemporalRule:
+def fit_rule(examples: Sequence[Example], start: TemporalRule, stakes: Stakes) -> TemporalRule:
     """`examples` were followed under the floors of `start`."""
     labelled = [_labelled(e, e.window, start) for e in examples if e.window]
+    stray_costs = [1 if e.truth.frame is None else REAL_STRAY_COST for e in examples if e.window]
     is_face = np.concatenate([np.zeros(0, bool), *(labels for _, labels in labelled)])
     if is_face.all() or not is_face.any():
         raise CalibrationError("the footage needs both faces and false candidates to learn from")
     window = _side_by_side([window for window, _ in labelled])
     floors = start.floor_for(window.places[0])
+    log_ratios = math.log(DEFAULT_COST_RATIO) + stakes.logs(window.places[0], still=False)
+    of_strays = np.repeat(stray_costs, [len(labels) for _, labels in labelled])
+    error_costs = np.where(is_face, MISS_COST * np.exp(log_ratios), of_strays)
 
     def rule_of(values: Floats) -> TemporalRule:
         terms, costs = values[: len(BOUNDS)].tolist(), values[len(BOUNDS) :].tolist()
         return replace(start, **dict(zip(BOUNDS, terms, strict=True)), agreement_costs=tuple(costs))
 
     def loss(values: Floats) -> float:
-        evidence, costs = floors + pool_lift(window, rule_of(values)), values[len(BOUNDS) :]
-        misfit = np.logaddexp(0, evidence).sum() - evidence[is_face].sum()
+        margins = floors + pool_lift(window, rule_of(values)) + log_ratios
+        misfit = error_costs @ np.logaddexp(0, np.where(is_face, -margins, margins))
+        costs = values[len(BOUNDS) :]
         return float(misfit + SMOOTHNESS * (np.diff(costs) ** 2).sum() + SHRINKAGE * costs @ costs)
 
     guess = [*(getattr(start, name) for name in BOUNDS), *start.agreement_costs]

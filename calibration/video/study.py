@@ -46,12 +46,13 @@ def follow(labelled: Sequence[LabelledPhoto], search: Search) -> list[list[Examp
 
 def fit_video(shots: Sequence[Sequence[Example]], search: Search) -> Fitted:
     """`shots` were followed by `search`, which is `unfitted`."""
-    start = search.temporal_rule
+    start, stakes = search.temporal_rule, TARGETS[search.kind].stakes
     kept_back = [e for shot in shots[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY] for e in shot]
     rest = [e for n, shot in enumerate(shots, 1) if n % HELD_OUT_EVERY for e in shot]
-    rules = {"unfitted": start, "fitted": fit_rule(rest, start)} if kept_back else {}
+    rules = {"unfitted": start, "fitted": fit_rule(rest, start, stakes)} if kept_back else {}
     held_out = {name: _exposure(kept_back, rule, search) for name, rule in rules.items()}
-    return Fitted(replace(search.calibration, temporal=fit_rule(rest + kept_back, start)), held_out)
+    fitted = fit_rule(rest + kept_back, start, stakes)
+    return Fitted(replace(search.calibration, temporal=fitted), held_out)
 
 
 def regions_in(example: Example, rule: TemporalRule, search: Search) -> Regions:

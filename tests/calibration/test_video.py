@@ -9,22 +9,24 @@ from anonymizer.analysis.tracking.pooling import pool
 from anonymizer.analysis.tracking.rule import TemporalRule
 from anonymizer.analysis.tracking.window import Window
 from anonymizer.core.regions import Moment
+from anonymizer.targets.face import STAKES
 from calibration.cli import app
 from calibration.datasets.photo import LabelledPhoto
 from calibration.video import camera
 from calibration.video.examples import Example
-from calibration.video.fit import BOUNDS, fit_rule
+from calibration.video.fit import BOUNDS, MISS_COST, fit_rule
 from tests import scenes
 
 BOX = np.array([40.0, 40, 72, 72])
 
 
-def steady(lift, frames, is_face):
+def steady(lift, frames, is_face, others=1):
     """An example of one track that every frame sees equally well."""
     ones = np.ones((frames, 1))
     window = Window(
         serials=np.zeros((1, 1), np.int32),
         places=BOX[None, None],
+        company=np.log([[others]]),
         boxes=ones[..., None] * BOX,
         lifts=lift * ones,
         conflicts=0 * ones,
@@ -38,16 +40,25 @@ def steady(lift, frames, is_face):
     return Example(truth, Moment((200, 200), still=False), window)
 
 
-def test_the_fitted_rule_gives_tracks_the_odds_that_they_had():
-    shares = {5: 0.1, 6: 0.3, 7: 0.6}
+def test_the_fitted_rule_gives_tracks_the_odds_that_they_had_times_the_cost_of_a_miss():
+    shares = {4: 0.05, 5: 0.15, 6: 0.4}
     examples = [
         steady(lift, 6 + n % 3, n < 100 * p) for lift, p in shares.items() for n in range(100)
     ]
-    rule = fit_rule(examples, TemporalRule())
+    rule = fit_rule(examples, TemporalRule(), STAKES)
     for lift, share in shares.items():
         (evidence,) = pool(steady(lift, 7, True).window, rule, (200, 200)).evidence
-        assert evidence == pytest.approx(np.log(share / (1 - share)), abs=0.4)
+        assert evidence == pytest.approx(np.log(MISS_COST * share / (1 - share)), abs=0.4)
     assert all(low <= getattr(rule, name) <= high for name, (low, high) in BOUNDS.items())
+
+
+def test_a_fit_learns_that_a_faint_track_among_faces_is_likelier_to_be_one():
+    examples = [
+        steady(4, 7, n < faces, others) for others, faces in ((1, 2), (8, 30)) for n in range(100)
+    ]
+    rule = fit_rule(examples, TemporalRule(), STAKES)
+    alone, among = (pool(steady(4, 7, True, n).window, rule, (200, 200)).evidence for n in (1, 8))
+    assert among - alone == pytest.approx(np.log(30 / 70 * 98 / 2), abs=0.4)
 
 
 @pytest.mark.parametrize("seed", range(3))
