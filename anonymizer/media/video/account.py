@@ -46,6 +46,7 @@ def extras_written(
         "interlacing": "ildct" in encoding.options["flags"],
         "transparency": pixels.has_alpha(layout.format),
         "HDR10 levels": in_container or encoding.codec.startswith("libx26"),
+        "ICC profile": False,
     }
     features = [name for name in meant.features if held.get(name, in_container)]
     return Extras(features, meant.tags if in_container else {})

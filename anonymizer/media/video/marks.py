@@ -1,4 +1,4 @@
-"""What marks a video as HDR10, 360-degree or stereoscopic. All of it is numbers, and none text."""
+"""What marks a video as HDR10, 360-degree or stereoscopic, and its colour profile."""
 
 import io
 import struct
@@ -49,6 +49,7 @@ class Marks:
     light_level: tuple[int, int] | None = None
     sphere: Sphere | None = None
     stereo_mode: int | None = None
+    icc_profile: bytes | None = None
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
@@ -64,7 +65,9 @@ class Marks:
         if record := found.get("STEREO3D"):
             packing, flags = struct.unpack_from("2i", record)
             stereo_mode = STEREO_MODES[packing][flags & 1] if packing in STEREO_MODES else None
-        return cls(mastering, light_level, sphere, stereo_mode)
+        profile = found.get("ICC_PROFILE", b"")
+        is_rgb = profile[16:20] == b"RGB "  # A grey or CMYK picture is written in colour.
+        return cls(mastering, light_level, sphere, stereo_mode, profile if is_rgb else None)
 
     @property
     def wraps(self) -> bool:
@@ -86,6 +89,7 @@ class Marks:
             "HDR10 levels": self.mastering or self.light_level,
             "360-degree projection": self.sphere,
             "stereoscopic layout": self.stereo_mode,
+            "ICC profile": self.icc_profile,
         }
         return [name for name, value in present.items() if value]
 
@@ -95,7 +99,7 @@ class Marks:
         PyAV can only copy such side data from another stream, along with that stream's codec. So
         the marks are stated in a Matroska header whose one track has no known codec.
         """
-        if self.names:
+        if self.mastering or self.light_level or self.is_immersive:
             with av.open(io.BytesIO(self._matroska_header()), "r", "matroska") as header:
                 av.BitStreamFilterContext("null", header.streams[0], stream)
 

@@ -27,13 +27,16 @@ from anonymizer.media.video.traits import Traits, stated_rate
 LIVE_LAG_S, LIVE_EDGE_WAIT_S = 0.25, 0.005
 SEEK_MARGIN_S = 2  # Some formats seek by decoding times, and some land late.
 SAMPLED_FRAMES = 4  # For the summary alone: side data is removed from every frame.
-DOLBY_ONLY = "its colours depend on Dolby Vision, which is removed; convert it to HDR10 first"
+DOLBY_SIDE_DATA = {"DOVI_RPU_BUFFER", "DOVI_METADATA"}  # AV1 gives only the second.
+DOLBY_ONLY = (
+    "its colours cannot be read without Dolby Vision (profile 5); convert it to HDR10 or SDR "
+    "first, as FFmpeg's libplacebo filter does"
+)
 PRIVATE_SIDE_DATA = {
     "A53_CC": "embedded captions",
     "SEI_UNREGISTERED": "vendor data in the video stream",
-    "DOVI_RPU_BUFFER": "Dolby Vision layer",
+    **dict.fromkeys(DOLBY_SIDE_DATA, "Dolby Vision layer"),
     "DYNAMIC_HDR_PLUS": "HDR10+ scene data",
-    "ICC_PROFILE": "ICC profile",
 }
 
 
@@ -173,10 +176,10 @@ class VideoReader:
                 yield packet
 
     def _note_side_data(self, frame: av.VideoFrame) -> None:
-        kinds, warnings = side_data(frame), self._inventory.warnings
+        kinds = side_data(frame)
         # Profile 5 states no matrix that a player knows, and leaves its colours to that layer.
-        if "DOVI_RPU_BUFFER" in kinds and frame.colorspace not in MATRICES:
-            warnings += [DOLBY_ONLY] * (DOLBY_ONLY not in warnings)
+        if DOLBY_SIDE_DATA & kinds.keys() and frame.colorspace not in MATRICES:
+            raise InputError(f"{self._demuxer.name}: {DOLBY_ONLY}")
         for kind in kinds:
             if part := PRIVATE_SIDE_DATA.get(kind):
                 self._inventory.remove(part)

@@ -17,7 +17,7 @@ from anonymizer.media.video import pieces, pixels
 from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS, Destination
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.layout import Layout
-from anonymizer.media.video.spherical import ROOMY_NAME, restate_marks
+from anonymizer.media.video.restating import restate_marks, roomy_name
 from anonymizer.media.video.traits import Traits
 
 FINEST_MPEG4_TICK = Fraction(1, 60000)
@@ -48,9 +48,8 @@ class VideoWriter:
         self._undecoded: list[int] = []
         self._first_stamp: int | None = None
         is_quicktime_file = destination.muxer in QUICKTIME_MUXERS and destination.path is not None
-        self._restates_marks = (
-            traits.marks.is_immersive and is_quicktime_file and not destination.live
-        )
+        has_own_boxes = bool(traits.marks.is_immersive or traits.marks.icc_profile)
+        self._restates_marks = has_own_boxes and is_quicktime_file and not destination.live
         options = destination.muxer_options(any_tags=bool(tags.keys() - {"timecode"}))
         with destination.blamed(self._unfit):
             self.container: OutputContainer = av.open(
@@ -159,7 +158,7 @@ class VideoWriter:
         assert isinstance(stream, VideoStream)
         traits.marks.put_on(stream)
         if self._restates_marks:
-            stream.metadata["handler_name"] = ROOMY_NAME
+            stream.metadata["handler_name"] = roomy_name(traits.marks)
         encoder = stream.codec_context
         encoder.width, encoder.height = layout.width, layout.height
         encoder.pix_fmt, encoder.framerate = layout.format.name, self._rate

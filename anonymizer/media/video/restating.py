@@ -1,7 +1,8 @@
-"""Leaves a finished MP4 or MOV with the 360-degree marks that most programs read.
+"""Leaves a finished MP4 or MOV with its ICC profile, and the 360-degree marks that programs read.
 
-Those are the boxes of Spherical Video V1 and V2. FFmpeg writes only V2, and only into MP4. Into
-both it writes Apple's `vexu`, which lacks the pose and the views' packing, yet overrules them.
+PyAV cannot pass on a profile. The marks are the boxes of Spherical Video V1 and V2. FFmpeg writes
+only V2, and only into MP4. Into both it writes Apple's `vexu`, which lacks the pose and the views'
+packing, yet overrules them.
 """
 
 import io
@@ -12,9 +13,7 @@ from typing import BinaryIO
 
 from anonymizer.media.video.marks import CUBEMAP, EQUIRECTANGULAR, Marks
 
-ROOMY_NAME = "VideoHandler" + " " * 1000
-"""A name for the picture's track. The marks take the place of its blanks, so nothing else moves."""
-
+SPHERICAL_ROOM_BYTES = 1000
 HANDLER_FIELDS_BYTES, STSD_FIELDS_BYTES, SAMPLE_ENTRY_FIELDS_BYTES = 24, 8, 78
 STEREO_MODES = {3: (1, "top-bottom"), 1: (2, "left-right")}  # By Matroska's numbers: V2's and V1's.
 V1_UUID = bytes.fromhex("ffcc8263f8554a938814587a02521fdd")
@@ -25,8 +24,13 @@ V1_RECORD = (
 )
 
 
+def roomy_name(marks: Marks) -> str:
+    """For the picture's track. The marks take the place of its blanks, so nothing else moves."""
+    return "VideoHandler" + " " * (SPHERICAL_ROOM_BYTES + len(marks.icc_profile or b""))
+
+
 def restate_marks(path: Path, marks: Marks) -> None:
-    """The picture must be the first track, and be called `ROOMY_NAME`."""
+    """The picture must be the first track, and have a `roomy_name`."""
     with path.open("r+b") as file:
         start, end = 0, path.stat().st_size
         for wanted in (b"moov", b"trak"):
@@ -34,7 +38,7 @@ def restate_marks(path: Path, marks: Marks) -> None:
         file.seek(start)
         track = _edited(file.read(end - start), [b"mdia", b"hdlr"], _nameless)
         way = [b"mdia", b"minf", b"stbl", b"stsd"]
-        track = _edited(track, way, lambda stsd: _with_v2(stsd, marks)) + _v1_box(marks)
+        track = _edited(track, way, lambda stsd: _with_marks(stsd, marks)) + _v1_box(marks)
         file.seek(start)
         file.write(track + _box(b"free", bytes(end - start - len(track) - 8)))
 
@@ -43,10 +47,12 @@ def _nameless(handler: bytes) -> bytes:
     return handler[:HANDLER_FIELDS_BYTES] + b"\0"
 
 
-def _with_v2(stsd: bytes, marks: Marks) -> bytes:
+def _with_marks(stsd: bytes, marks: Marks) -> bytes:
     codec, entry = _children(stsd[STSD_FIELDS_BYTES:])[0]
     fields, children = entry[:SAMPLE_ENTRY_FIELDS_BYTES], entry[SAMPLE_ENTRY_FIELDS_BYTES:]
     boxes = [box for box in _children(children) if box[0] not in (b"vexu", b"st3d", b"sv3d")]
+    if marks.icc_profile:
+        boxes.append((b"colr", b"prof" + marks.icc_profile))
     version = bytes(4)
     if modes := STEREO_MODES.get(marks.stereo_mode or 0):
         boxes.append((b"st3d", version + bytes([modes[0]])))
