@@ -47,7 +47,7 @@ class Splitter(Worker):
 
     @classmethod
     def of(cls, worker: Worker, job: Job, pool: Pool, maker: str) -> Self:
-        shelf = Shelf(Path(job.source), worker.outputs(job))
+        shelf = Shelf(job, worker.outputs(job), on_cluster=bool(worker.settings.cluster))
         return cls(**vars(worker), pool=pool, maker=maker, shelf=shelf)
 
     def run(

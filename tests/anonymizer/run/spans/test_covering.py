@@ -12,6 +12,7 @@ import pytest
 from anonymizer import anonymize, detect
 from anonymizer.errors import InterruptedRunError
 from anonymizer.run.local import LocalPool
+from anonymizer.run.spans.shelf import Shelf
 from tests import player, scenes
 
 SIZE, SIDE, FRAME_MS = (256, 160), 64, 80
@@ -115,6 +116,25 @@ def test_finished_spans_outlast_a_stop_if_nothing_changes(
     assert shown[-1] == (FRAMES, FRAMES)
     assert os.listdir(tmp_path) == ["out.mp4"]
     assert hidden(out, nose_at) == [True] * FRAMES
+
+
+@pytest.mark.parametrize("can_write_parent", [True, False])
+def test_a_stopped_folder_holds_no_spans_and_carries_on(
+    tmp_path, couple, finished, signs, monkeypatch, can_write_parent
+):
+    stop, out, access, put = Event(), tmp_path / "out", os.access, Shelf.put
+    if not can_write_parent:
+        monkeypatch.setattr(os, "access", lambda path, how: path != tmp_path and access(path, how))
+    monkeypatch.setattr(Shelf, "put", lambda *given: stop.set() or put(*given))
+    with pytest.raises(InterruptedRunError):
+        anonymize(couple.parent, out, workers=1, stop=stop)
+    (shelf,) = (tmp_path if can_write_parent else signs / "anonymizer").glob(".*-spans")
+    assert (shelf / finished[0].pieces["picture"].name).exists()
+    assert not list(out.rglob("*"))
+
+    assert anonymize(couple.parent, out).frames == FRAMES
+    assert len(finished) == 3
+    assert not shelf.exists()
 
 
 def test_a_span_whose_process_is_killed_is_done_again(tmp_path, couple, monkeypatch):
