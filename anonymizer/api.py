@@ -5,6 +5,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 from typing import Any, overload
@@ -109,6 +110,8 @@ def detect(
     settings = replace(settings, detect_only=True)
     if files.save_plan or files.report or files.detections or files.matte:
         raise SettingsError("detect() writes no files; use anonymize(..., detect_only=True)")
+    if isinstance(source, Iterator) and not isinstance(source, io.IOBase):
+        source = _names_listed(source)
     if isinstance(source, io.IOBase) or _names_files(source):
         return _detected_in(_worklist(source, None, settings, files), settings, files.plan)
     _require_no_files(files)
@@ -129,6 +132,12 @@ def require_files(work: Worklist) -> None:
 def _detected_in(work: Worklist, settings: Settings, plan: Path | None) -> Generator[Detection]:
     with closing(Plan.open(plan)) if plan else nullcontext() as followed:
         yield from Run(work, settings, followed).detections()
+
+
+def _names_listed(items: Iterator[Any]) -> Iterable[Any]:
+    """Names, such as those of `Path.glob`, become a list. Arrays are still taken one by one."""
+    first = list(islice(items, 1))
+    return [*first, *items] if _names_files(first) else chain(first, items)
 
 
 def _names_files(source: object) -> bool:

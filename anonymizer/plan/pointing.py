@@ -27,14 +27,21 @@ def with_zones(plan: FilePlan, zones: Sequence[Zone]) -> FilePlan:
     return replace(plan, edits={**plan.edits, **by_key(_drawings(plan, zones))})
 
 
-def require_zones_shown(zones: Sequence[Zone], name: str, last: Moment) -> None:
-    """A zone that covered nothing was mistyped, and what it was meant for is bare."""
-    for zone in zones:
-        if not intersection(np.array(zone.box), np.array([0, 0, *last.size], float)):
-            width, height = last.size
+def require_zones_inside(zones: Sequence[Zone], name: str, moment: Moment) -> None:
+    """A zone that covers nothing was mistyped, and what it was meant for is bare.
+
+    The first frame tells, so that no long run or stream goes on in vain.
+    """
+    for zone in zones if moment.frame == 0 else ():
+        if not intersection(np.array(zone.box), np.array([0, 0, *moment.size], float)):
+            width, height = moment.size
             raise SettingsError(
                 f"{name}: --zone {zone} is outside the picture, of {width}x{height}"
             )
+
+
+def require_zones_begun(zones: Sequence[Zone], name: str, last: Moment) -> None:
+    for zone in zones:
         if not zone.overlaps(last.time_s, last.until_s) and zone.start_s > last.time_s:
             raise SettingsError(
                 f"{name}: it ends before --zone {zone} begins, at {last.until_s:g} s"

@@ -8,7 +8,12 @@ from msgspec import Struct
 
 from anonymizer.errors import InputError
 from anonymizer.plan.file_plan import fingerprint
-from anonymizer.plan.pointing import require_zones_shown, with_people_kept, with_zones
+from anonymizer.plan.pointing import (
+    require_zones_begun,
+    require_zones_inside,
+    with_people_kept,
+    with_zones,
+)
 from anonymizer.plan.storage import Choices, Entry, Plan
 from anonymizer.run.delivery import failure
 from anonymizer.run.jobs import Job, Worklist
@@ -134,7 +139,8 @@ def _take_places(plan: Plan, numbers: list[int], settings: Settings) -> None:
         zones = [zone for zone in settings.zones if str(zone) not in before.zone]
         if points or zones:
             file = plan.file(number)
-            require_zones_shown(zones, file.name, file.recording.moment(len(file.recording) - 1))
+            require_zones_inside(zones, file.name, file.recording.moment(0))
+            require_zones_begun(zones, file.name, file.recording.moment(len(file.recording) - 1))
             edited = with_zones(with_people_kept(file, points, plan.choices.cost_ratio), zones)
             plan.edit(number, [edit for key, edit in edited.edits.items() if key not in file.edits])
             asked = _AskedPlaces(

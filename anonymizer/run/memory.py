@@ -16,14 +16,14 @@ from anonymizer.media.photo.source import PhotoSource
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan
-from anonymizer.plan.pointing import with_people_kept
+from anonymizer.plan.pointing import require_zones_begun, require_zones_inside, with_people_kept
 from anonymizer.plan.recording import record
 from anonymizer.render.renderer import Policy, render
 from anonymizer.run.stages import analyse
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
 
-BYTES_NAME = "the bytes given"
+BYTES_NAME, ARRAYS_NAME = "the bytes given", "the arrays given"
 
 
 def render_photo(data: bytes, settings: Settings) -> tuple[PhotoSource, list[Decided]]:
@@ -34,7 +34,8 @@ def render_photo(data: bytes, settings: Settings) -> tuple[PhotoSource, list[Dec
         recording = record((regions for _, regions in analysed), source.name)
         plan = FilePlan(source.name, "", settings.target_names, recording)
         edits = with_people_kept(plan, settings.points, settings.ratio).edits
-    return source, [decided for _, decided in render(analysed, Policy.of(settings, edits))]
+    rendered = render(analysed, Policy.of(settings, edits))
+    return source, [decided for _, decided in _with_zones_checked(rendered, settings, source.name)]
 
 
 def render_arrays(
@@ -48,7 +49,18 @@ def render_arrays(
         raise InputError(f"expected a sequence of arrays, not {type(frames).__name__}")
     pages = (_page(rgb, index, fps) for index, rgb in enumerate(frames))
     analysed = load_analyser(settings).analyse(pages, settings.workers or usable_cores(), PROMPT)
-    return render(analysed, Policy.of(settings))
+    return _with_zones_checked(render(analysed, Policy.of(settings)), settings, ARRAYS_NAME)
+
+
+def _with_zones_checked[F](
+    rendered: Iterable[tuple[F, Decided]], settings: Settings, name: str
+) -> Iterator[tuple[F, Decided]]:
+    moment = None
+    for frame, decided in rendered:
+        require_zones_inside(settings.zones, name, moment := decided.regions.moment)
+        yield frame, decided
+    if moment:
+        require_zones_begun(settings.zones, name, moment)
 
 
 def _page(rgb: Pixels, index: int, fps: float | None) -> Page:

@@ -16,7 +16,12 @@ from anonymizer.media.source import MatteSink, Sink, Source, open_source
 from anonymizer.plan.decision import Decided
 from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan, fingerprint
-from anonymizer.plan.pointing import require_zones_shown, with_people_kept, with_zones
+from anonymizer.plan.pointing import (
+    require_zones_begun,
+    require_zones_inside,
+    with_people_kept,
+    with_zones,
+)
 from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy, render
 from anonymizer.render.shapes import coverage
@@ -144,12 +149,13 @@ class Worker:
             opened = source, stack.enter_context(writing), matte
             covered = self._covered(job, opened, plan, report, progress)
             for decided in stack.enter_context(closing(covered)):
+                require_zones_inside(settings.zones, source.name, decided.regions.moment)
                 tally.step(decided)
                 yield decided
             if self.stop.is_set() and not source.live:
                 raise InterruptedRunError(f"{source.name}: stopped before the end")
             if settings.zones and report.frames and not source.live:
-                require_zones_shown(settings.zones, source.name, decided.regions.moment)
+                require_zones_begun(settings.zones, source.name, decided.regions.moment)
             tally.finish()
         _note_inventory(report, source)
 

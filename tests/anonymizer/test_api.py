@@ -55,6 +55,9 @@ def test_someone_in_a_photos_bytes_can_stay_visible(portrait):
         (lambda _: anonymize_frames(scenes.walk(), stile="blur"), "did you mean style"),
         (lambda path: detect(path, detections="a.csv"), "writes no files"),
         (lambda _: detect(3), "not int"),
+        (lambda path: anonymize(path.read_bytes(), zone="900,0,990,50"), "outside the picture"),
+        (lambda _: next(anonymize_frames(scenes.walk(), zone="900,0,990,50")), "outside the"),
+        (lambda _: list(anonymize_frames(scenes.walk(2), zone="0,0,9,9@5-")), "ends before"),
     ],
 )
 def test_what_the_library_does_not_take_raises_its_own_error(portrait, call, cause):
@@ -67,6 +70,18 @@ def test_a_photo_gives_the_same_detections_as_a_file_as_bytes_and_as_an_array(po
     assert any(holds(found, NOSE) and found.chance > 0.9 for found in in_file)
     assert in_file == list(detect(portrait.read_bytes())) == list(detect(scenes.walk(1)[0]))
     assert list(portrait.parent.iterdir()) == [portrait]
+
+
+def test_detect_takes_names_from_an_iterator(portrait):
+    assert {found.file for found in detect(portrait.parent.glob("*.png"))} == {str(portrait)}
+
+
+def test_a_zone_outside_the_picture_is_refused_at_the_first_frame(clip):
+    shown = []
+    with pytest.raises(AnonymizerError, match="outside the picture"):
+        anonymize(clip, zone="900,0,990,50", progress=lambda *told: shown.append(told))
+    assert not shown
+    assert list(clip.parent.iterdir()) == [clip]
 
 
 def test_arrays_are_followed_through_time():

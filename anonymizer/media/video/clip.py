@@ -7,14 +7,14 @@ from pathlib import Path
 import av
 from av.audio.stream import AudioStream
 
-from anonymizer.media.formats import STANDARD_STREAM
+from anonymizer.media.formats import STANDARD_STREAM, suffix_of
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.sound.converter import Span
 from anonymizer.media.sound.tracks import sound_track
 from anonymizer.media.video import streams, tags
 from anonymizer.media.video.account import Extras, extras_written, note_fates
 from anonymizer.media.video.demuxer import Demuxer
-from anonymizer.media.video.destination import Destination, muxer_for, reserving
+from anonymizer.media.video.destination import MUXERS, Destination, muxer_for, reserving
 from anonymizer.media.video.encoding import Encoding
 from anonymizer.media.video.frame import VideoFrame
 from anonymizer.media.video.gps import gps_logs, gps_track
@@ -100,8 +100,10 @@ class Clip:
         self._reader.backlog.close()
 
     def _muxer(self, target: Path | str) -> str:
-        is_piped = target == STANDARD_STREAM
-        return self._settings.format or ("matroska" if is_piped else muxer_for(target, self.name))
+        """An ending has the say, so that a settings file's `format` misnames no file."""
+        if target == STANDARD_STREAM:
+            return self._settings.format or "matroska"
+        return MUXERS.get(suffix_of(target), self._settings.format) or muxer_for(target, self.name)
 
     def _encoding(self, muxer: str) -> Encoding:
         settings = self._settings

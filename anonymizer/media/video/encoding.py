@@ -15,7 +15,7 @@ from anonymizer.media.video.tuning import Wishes, encoder_options
 ALPHA_CODECS = {"mov": "prores_ks", "matroska": "ffv1", "webm": "libvpx-vp9"}
 EDITING_CODECS = {"prores": "prores_ks", "dnxhd": "dnxhd"}
 EDITING_MUXERS = {"mov", "mxf", "matroska"}
-LEAST_DNXHR_SIZE = (256, 120)
+LEAST_DNXHR_SIZE, LEAST_X265_PX = (256, 120), 16
 DELIVERY_CODECS = {"h264", "hevc", "vp9", "av1"}
 STATE_ASPECT = {"h264", "hevc", "mpeg2video", "mpeg4", "ffv1"}
 STATE_RANGE = {*DELIVERY_CODECS, "ffv1"}
@@ -78,7 +78,8 @@ def _default_codec(traits: Traits, muxer: str, wishes: Wishes) -> str:
     if bits > 12 and muxer == "matroska":
         return "ffv1"
     # Phones and browsers play deep colour only as HEVC, which in turn has no interlacing.
-    if bits > 8 and not traits.interlaced and muxer not in ("avi", "flv", "3gp", "mxf"):
+    suits_hevc = not traits.interlaced and min(traits.width, traits.height) >= LEAST_X265_PX
+    if bits > 8 and suits_hevc and muxer not in ("avi", "flv", "3gp", "mxf"):
         return "libx265"
     return "libx264rgb" if _stays_rgb(traits, muxer) and bits <= 8 else "libx264"
 

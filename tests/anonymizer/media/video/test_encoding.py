@@ -196,3 +196,19 @@ PICTURE = np.random.default_rng(0).bytes(600)
 def test_a_picture_in_a_tag_is_dropped_however_it_is_spelt(value):
     words = {"title": "Harbour, 2019", "description": "A long day at the harbour in 2019. " * 60}
     assert tags.plain_text({"comment": value, **words}) == words
+
+
+@pytest.mark.parametrize("size", ["2x2", "14x64", "64x14", "16x16"])
+def test_deep_video_of_any_size_keeps_its_depth(tmp_path, size):
+    source = make(
+        tmp_path / "in.mkv", size=size, codec="-c:v ffv1 -pix_fmt yuv420p10le", look="color="
+    )
+    (stream,) = player.streams(transcode(source, "out.mp4")[0])
+    assert (f"{stream['width']}x{stream['height']}", stream["pix_fmt"]) == (size, "yuv420p10le")
+
+
+@pytest.mark.parametrize(("target", "container"), [("out.mp4", "mp4"), ("out.part", "mpegts")])
+def test_the_format_for_pipes_gives_way_to_a_known_ending(tmp_path, target, container):
+    output, _ = transcode(make(tmp_path / "in.mp4"), target, format="mpegts")
+    with av.open(output) as written:
+        assert container in written.format.name
