@@ -82,8 +82,8 @@ class Worker:
         began, target = time.perf_counter(), self._target(job)
         for path in [] if self.settings.overwrite else self.outputs(job):
             require_absent(path)
-        plan = self._prepared(job, plan, progress)
         report = FileReport(input=label(job.source), output=str(target) if target else None)
+        plan = self._prepared(job, plan, report, progress)
         report.matte = str(self._matte(job)) if self.extras.mattes else None
         recorder = Recorder() if self.records_plans and not plan else None
         with closing(self._steps(job, plan, report, progress)) as steps:
@@ -106,7 +106,7 @@ class Worker:
     def decide(self, job: Job, plan: FilePlan | None = None) -> Generator[Decided]:
         """Each frame's decision, as the caller asks for it."""
         unwanted = FileReport(input=label(job.source), output=None)
-        yield from self._steps(job, self._prepared(job, plan, None), unwanted, None)
+        yield from self._steps(job, self._prepared(job, plan, unwanted, None), unwanted, None)
 
     def _target(self, job: Job) -> Path | str | None:
         return None if self.settings.detect_only else job.target
@@ -115,7 +115,7 @@ class Worker:
         return self.extras.mattes.path(job) if self.extras.mattes else None
 
     def _prepared(
-        self, job: Job, plan: FilePlan | None, progress: Progress | None
+        self, job: Job, plan: FilePlan | None, report: FileReport, progress: Progress | None
     ) -> FilePlan | None:
         settings = self.settings
         missing = set(settings.target_names) - set(plan.targets) if plan else set()
@@ -124,13 +124,14 @@ class Worker:
         if not settings.points:
             return plan
         # Who is at a point must be known from the first frame on.
-        plan = plan or self._analysed_ahead(job, progress)
+        plan = plan or self._analysed_ahead(job, report, progress)
         return with_people_kept(plan, settings.points, settings.ratio)
 
-    def _analysed_ahead(self, job: Job, progress: Progress | None) -> FilePlan:
+    def _analysed_ahead(self, job: Job, report: FileReport, progress: Progress | None) -> FilePlan:
         settings = replace(self.settings, keep=(), zone=(), detect_only=True)
         scout = replace(self, settings=settings, records_plans=True, extras=Extras(), is_scout=True)
-        plan = scout.run(job, None, progress).plan
+        scouted, plan = scout.run(job, None, progress)
+        report.device = scouted.device
         assert plan is not None
         return plan
 

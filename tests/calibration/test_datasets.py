@@ -43,6 +43,7 @@ def read(tmp_path):
         ("bbx_gt.txt", "b.jpg\n0\n" + "0 " * 10 + "\r\n\r\na.jpg\n1\n10.5 20 40 60 0 0 0 0 0 0 \n"),
         ("coco.JSON", "\ufeff" + json.dumps(COCO)),
         ("labels/a.txt", "\n0 0.1525 0.5 0.2 0.6\r\n"),
+        ("labels/a.txt", "0 0.1525 0.5 0.2 0.6" + " 0.15 0.5" * 5),
         ("boxes.csv", "image,x1,y1,x2,y2\na.jpg,10.5,20,50.5,80\nb.jpg,,,,\n"),
         (
             "boxes.csv",
@@ -99,6 +100,8 @@ def test_numbers_are_read_however_they_are_grouped(read, spelling):
         ),
         ("coco.json", "[]", "not COCO JSON"),
         ("labels/a.txt", "0 30 50 40 60\n", "a.txt, line 1"),
+        ("labels/a.txt", "0 .1 .2 .3 .2 .3 .6 .1 .6\n", "line 1: these are outlines"),
+        ("labels/a.txt", f"0{' .2' * 10}\n0{' .2' * 12}\n", "line 2: these are outlines"),
         ("bbx_gt.txt", "a.jpg\n2\n1 2 3 4 0 0 0 0 0 0\n", "line 1"),
     ],
 )

@@ -25,7 +25,7 @@ def test_the_person_at_a_point_is_visible_on_every_frame_and_nobody_else_is(pair
         (scenes.is_hidden(f, LEFT), scenes.is_hidden(f, RIGHT)) for f in scenes.read_video(output)
     }
     assert hidden == {(False, True)}
-    assert report.files[0].people == 1
+    assert (report.files[0].people, report.files[0].device) == (1, "cpu")
 
 
 def test_a_point_on_a_photo_needs_no_time_and_is_saved_in_the_plan(tmp_path):
