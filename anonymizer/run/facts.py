@@ -21,11 +21,13 @@ def report_of(
     done = [file for file in files if file.status != "failed"]
     models = distinct(models for file in done for models in file.models)
     detectors = list(dict.fromkeys(name for one in models for name in one.detectors))
+    targets = list(dict.fromkeys(name for file in done for name in file.targets))  # A plan's hold.
+    applied = {"detectors": detectors, "targets": targets or settings.target_names}
     is_known = all(file.models for file in done)  # An old plan does not say what made it.
     return Report(
         date=datetime.now().astimezone().isoformat(timespec="seconds"),
         program=Program(program.NAME, program.VERSION),
-        settings=settings.as_json() | {"detectors": detectors},
+        settings=settings.as_json() | applied,
         side_files={name: str(path) for name, path in vars(side_files).items() if path},
         models=models,
         miss_rates=miss_rates(models, settings.ratio) if is_known else [],

@@ -82,7 +82,7 @@ def test_a_plan_keeps_its_plates_without_being_asked_again(photo):
     direct, planned, plan = (photo.with_name(name) for name in ("a.png", "b.png", "street.plan"))
     anonymize(photo, direct, targets="faces,plates", save_plan=plan, **PAINT)
     report = anonymize(photo, planned, plan=plan, **PAINT)
-    assert report.plates == 1
+    assert (report.plates, report.settings["targets"]) == (1, ["faces", "plates"])
     assert is_painted(np.asarray(Image.open(planned)), cars.PLATE)
 
 

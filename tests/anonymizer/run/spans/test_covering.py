@@ -11,7 +11,9 @@ import pytest
 
 from anonymizer import anonymize, detect
 from anonymizer.errors import InterruptedRunError
+from anonymizer.run.jobs import Job
 from anonymizer.run.local import LocalPool
+from anonymizer.run.spans.part import Part
 from anonymizer.run.spans.shelf import Shelf
 from tests import player, scenes
 
@@ -135,6 +137,17 @@ def test_a_stopped_folder_holds_no_spans_and_carries_on(
     assert anonymize(couple.parent, out).frames == FRAMES
     assert len(finished) == 3
     assert not shelf.exists()
+
+
+def test_on_a_cluster_only_the_pieces_wait_in_the_folder(tmp_path, couple):
+    (out := tmp_path / "out").mkdir()
+    shelf = Shelf(Job(couple, out / "a.mp4", "a.mp4", out), [out / "a.mp4"], on_cluster=True)
+    with shelf:
+        part = shelf.put("key", Part([1, 2], {}, None))
+        assert shelf.get("key") == part
+        assert list(out.rglob("*")) == [shelf.folder]
+    shelf.clear()
+    assert list(tmp_path.rglob("*")) == [out]
 
 
 def test_a_span_whose_process_is_killed_is_done_again(tmp_path, couple, monkeypatch):
