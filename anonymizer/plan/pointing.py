@@ -62,12 +62,12 @@ def _person_at(point: Point, recording: Recording, cost_ratio: float) -> int:
 
 
 def _frame_at(point: Point, recording: Recording) -> int:
-    if point.time_s is None:
-        if len(recording) > 1:
-            raise SettingsError(f"{recording.name}: say when to look, as in --keep {point}@1.5")
+    if recording.times_ms[-1] == recording.times_ms[0]:  # A photo, whose pages have no times.
         return 0
+    if point.time_s is None:
+        raise SettingsError(f"{recording.name}: say when to look, as in --keep {point}@1.5")
     end_s = recording.moment(len(recording) - 1).until_s
-    if len(recording) > 1 and not 0 <= point.time_s <= end_s:
+    if not 0 <= point.time_s <= end_s:
         raise SettingsError(f"{recording.name}: --keep {point} is outside its {end_s:g} s")
     return max(int(np.searchsorted(recording.times_ms, round(1000 * point.time_s), "right")) - 1, 0)
 

@@ -38,6 +38,14 @@ def test_a_point_on_a_photo_needs_no_time_and_is_saved_in_the_plan(tmp_path):
     np.testing.assert_array_equal(planned, direct)
 
 
+@pytest.mark.parametrize("point", [LEFT, (*LEFT, 0)])
+def test_a_point_among_pages_is_on_the_first(tmp_path, point):
+    page = Image.fromarray(scenes.picture(LEFT, size=SIZE))
+    page.save(source := tmp_path / "in.tif", save_all=True, append_images=[page])
+    (visible,) = anonymize(source, keep=[point]).files[0].left_visible
+    assert (visible.frame, visible.frames) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
