@@ -43,10 +43,6 @@ class Analyser:
         self.searches = searches
 
     @property
-    def detector_names(self) -> list[str]:
-        return [name for search in self.searches for name in search.ensemble.names]
-
-    @property
     def device(self) -> str:
         return self.searches[0].ensemble.device
 

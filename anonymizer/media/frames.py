@@ -36,10 +36,6 @@ class FrameIndex:
                 and source.duration_s > times_ms[-1] / 1000 - TIMELINE_TOLERANCE_S
             )
 
-    def number_at(self, time_s: float) -> int:
-        """The frame that is showing at that time."""
-        return max(bisect_left(self._times_ms, round(1000 * time_s) + 1) - 1, 0)
-
     def frames_from(self, number: int) -> Generator[tuple[int, Frame]]:
         """Numbered frames up to the file's end, from that one or a key frame before it."""
         back_s = 0.0  # Demuxers may land late, so try ever further back.

@@ -119,9 +119,6 @@ class Plan:
                 Entry(n, os.fsdecode(name), sha, kinds.split(",")) for n, name, sha, kinds in rows
             ]
 
-    def numbers(self) -> list[int]:
-        return [entry.number for entry in self.entries()]
-
     def rename(self, number: int, name: str) -> None:
         with self._database.changing() as database:
             database.execute("UPDATE files SET name = ? WHERE id = ?", [os.fsencode(name), number])

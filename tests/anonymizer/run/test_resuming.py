@@ -63,7 +63,7 @@ def test_an_edited_plan_is_redone(tmp_path, run):
     run(save_plan=(path := tmp_path / "plan"))
     assert [run(plan=path).files[0].status for _ in range(2)] == ["done", "skipped"]
     with closing(Plan.open(path)) as plan:
-        plan.edit(plan.numbers()[0], put=[KeepVisible(1)])
+        plan.edit(plan.entries()[0].number, put=[KeepVisible(1)])
     assert statuses(run(plan=path)) == {"a.bmp": "done"}
 
 

@@ -153,8 +153,6 @@ def test_any_frame_can_be_reached_by_its_number(tmp_path, name):
     frames = shown(source)
     index = FrameIndex(source, [round(1000 * (f.time_s - frames[0].time_s)) for f in frames])
     assert index.can_seek == (name in ("in.mp4", "in.ts"))
-    third_s = frames[2].time_s - frames[0].time_s
-    assert [index.number_at(time_s) for time_s in (0, third_s - 0.001, third_s)] == [0, 1, 2]
     for wanted in (0, 35, len(frames) - 1):
         reached = dict(index.frames_from(wanted))
         assert min(reached) > 0 or not (wanted and index.can_seek)

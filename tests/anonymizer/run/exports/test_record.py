@@ -146,7 +146,7 @@ def test_a_mute_that_the_record_lists_is_in_the_output(clip):
     path, out = clip.with_name("a.plan"), clip.with_name("out.mp4")
     anonymize(clip, detect_only=True, save_plan=path)
     with closing(Plan.open(path)) as plan:
-        plan.edit(plan.numbers()[0], [mute := Mute(0, 0.1, 0.2)])
+        plan.edit(plan.entries()[0].number, [mute := Mute(0, 0.1, 0.2)])
     assert anonymize(clip, out, plan=path).files[0].edits == [mute.describe()]
     command = ["ffmpeg", "-v", "error", "-i", out, "-f", "f32le", "-ar", "48000", "-"]
     by_ms = np.abs(np.frombuffer(subprocess.check_output(command), np.float32)[: 48 * 300])
