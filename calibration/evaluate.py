@@ -51,7 +51,7 @@ def evaluate(
         for ratio in EXPOSURE_RATIOS
     }
     return {
-        "kind": search.kind.name.lower(),
+        "kind": search.kind.noun,
         "rule": calibration.rule,
         "photos": {"calibration": len(fitted_on), "test": len(tested_on)},
         "cost_ratios": COST_RATIOS.round(3).tolist(),

@@ -89,7 +89,7 @@ class Exposure:
         size = np.array(self.sizes_px)
         chosen = np.array(self.exposed)[(least_px <= size) & (size < below_px)]
         return {
-            f"{self.kind.name.lower()}s": len(chosen),
+            f"{self.kind.noun}s": len(chosen),
             "exposed": round(100 * int(chosen.sum()) / max(len(chosen), 1), 2),
         }
 

@@ -37,7 +37,7 @@ def fit_calibration(
     examined = examine(closely=True)
     tables = {detector.name: _fit_detector(examined, detector) for detector in detectors}
     labels = sum(len(photo.truth.ellipses) for photo in examined)
-    fitted_on = f"{len(examined):,} photos with {labels:,} {kind.name.lower()}s"
+    fitted_on = f"{len(examined):,} photos with {labels:,} {kind.noun}s"
     calibration = Calibration(rule="paper", fitted_on=fitted_on, detectors=tables)
     if rule == "paper" or (rule is None and set(tables) <= set(PRESETS["classic"])):
         return calibration

@@ -17,6 +17,11 @@ class Kind(IntEnum):
     FACE = 0
     PLATE = 1
 
+    @property
+    def noun(self) -> str:
+        """As reports, exports and labels call one."""
+        return self.name.lower()
+
 
 @dataclass(frozen=True)
 class Moment:

@@ -1,6 +1,7 @@
-"""Versioned JSON files: calibrations, plans and surrogates."""
+"""JSON: reading the versioned files, and writing whatever may hold a file's name."""
 
 import codecs
+import json
 from pathlib import Path
 
 import msgspec
@@ -29,3 +30,8 @@ def read_document[Document: msgspec.Struct](
         raise error(f"{path}: {cause.strerror}") from cause
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as cause:
         raise error(f"{path}: not a valid {name} file: {cause}") from cause
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """By the standard encoder, because it can escape file names that are not UTF-8."""
+    return json.dumps(msgspec.to_builtins(value), indent=indent)

@@ -15,6 +15,7 @@ from anonymizer.plan.edits import (
     Correction,
     Drawing,
     Edits,
+    accepted_tracks,
     of_kind,
     tracks_judged,
     visible_persons,
@@ -55,7 +56,7 @@ class Decision:
         zones: Sequence[Zone] = (),
     ) -> None:
         self.cost_ratio, self._mask_scale, self._zones = cost_ratio, mask_scale, zones
-        self._accepted = np.array(tracks_judged(edits, "cover", "someone-else"))
+        self._accepted = np.array(accepted_tracks(edits))
         self._strangers = np.array(tracks_judged(edits, "someone-else"))
         self._false = np.array(tracks_judged(edits, "false"))
         self._visible = np.array(visible_persons(edits))

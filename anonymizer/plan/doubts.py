@@ -26,7 +26,14 @@ from anonymizer.core.boxes import (
 from anonymizer.core.columns import Columns, Integers
 from anonymizer.core.regions import Kind, Moment
 from anonymizer.plan.decision import Decided
-from anonymizer.plan.edits import Dismissal, Edits, of_kind, tracks_judged, visible_persons
+from anonymizer.plan.edits import (
+    Dismissal,
+    Edits,
+    accepted_tracks,
+    of_kind,
+    tracks_judged,
+    visible_persons,
+)
 from anonymizer.plan.spans import peaks_of, starts_of
 
 type Reason = Literal["near miss", "conflict", "bridged gap", "lost track"]
@@ -178,13 +185,13 @@ class DoubtFinder:
                 mask=tuple(best.mask[span].round().astype(int).tolist()),
                 person=int(best.person[span]),
                 frames=tuple(ends.frame.tolist()),
-                target=Kind(best.kind[span]).name.lower(),
+                target=Kind(best.kind[span]).noun,
             )
 
 
 def outcomes(doubts: Iterable[Doubt], edits: Edits) -> list[Outcome]:
     """What the operator made of each. Leaving its person visible dismisses a doubt too."""
-    covered = set(tracks_judged(edits, "cover", "someone-else"))
+    covered = set(accepted_tracks(edits))
     false, visible = set(tracks_judged(edits, "false")), set(visible_persons(edits))
     dismissals = of_kind(edits, Dismissal)
 

@@ -207,6 +207,11 @@ def tracks_judged(edits: Edits, *verdicts: str) -> list[int]:
     return [edit.track for edit in of_kind(edits, Verdict) if edit.verdict in verdicts]
 
 
+def accepted_tracks(edits: Edits) -> list[int]:
+    """Those that are covered whatever their evidence."""
+    return tracks_judged(edits, "cover", "someone-else")
+
+
 def visible_persons(edits: Edits) -> list[int]:
     return [edit.person for edit in of_kind(edits, KeepVisible)]
 

@@ -11,7 +11,7 @@ from anonymizer.core.places import Point, Zone
 from anonymizer.core.regions import Kind, Moment
 from anonymizer.errors import SettingsError
 from anonymizer.plan.decision import Decided, Decision
-from anonymizer.plan.edits import Drawing, KeepVisible, by_key
+from anonymizer.plan.edits import Drawing, KeepVisible, by_key, of_kind
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.recording import Recording
 
@@ -50,7 +50,7 @@ def require_zones_begun(zones: Sequence[Zone], name: str, last: Moment) -> None:
 
 def _person_at(point: Point, recording: Recording, cost_ratio: float) -> int:
     frame = _frame_at(point, recording)
-    decided = Decision(cost_ratio)(next(recording.regions(frame, frame + 1)))
+    decided = Decision(cost_ratio)(recording.regions_on(frame))
     is_face = decided.covered & (decided.regions.kind == Kind.FACE)
     faces, place = decided.regions[is_face], np.array([point.x, point.y])
     under = ellipse_reach(decided.outlines[is_face], place) <= 1
@@ -84,7 +84,7 @@ def _nearest(decided: Decided, place: Floats) -> str:
 
 def _drawings(plan: FilePlan, zones: Sequence[Zone]) -> Iterator[Drawing]:
     """One for each zone that the plan does not hold yet."""
-    drawn = [edit for edit in plan.edits.values() if isinstance(edit, Drawing)]
+    drawn = of_kind(plan.edits, Drawing)
     first_id = 1 + max((drawing.id for drawing in drawn), default=-1)
     moments = [plan.recording.moment(n) for n in range(len(plan.recording))] if zones else []
     for number, zone in enumerate(zones, first_id):

@@ -1,5 +1,6 @@
 """One file's regions, compressed in memory as a plan stores them."""
 
+import math
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -65,7 +66,7 @@ class Recording:
     def regions(self, first: int = 0, end: int | None = None) -> Iterator[Regions]:
         """Those of each frame from `first` to before `end`."""
         wanted = range(len(self))[first:end]
-        for index in range(wanted.start // BLOCK_FRAMES, -(-wanted.stop // BLOCK_FRAMES)):
+        for index in _blocks_holding(wanted):
             block = self.block(index)
             order = np.argsort(block.frames, kind="stable")
             frames, table = block.frames[order], block.regions[order]
@@ -74,9 +75,14 @@ class Recording:
                     rows = slice(*np.searchsorted(frames, [frame, frame + 1]))
                     yield Regions(**table[rows].columns, moment=self.moment(frame))
 
+    def regions_on(self, frame: int) -> Regions:
+        if not 0 <= frame < len(self):
+            raise ValueError(f"there is no frame {frame}")
+        return next(self.regions(frame, frame + 1))
+
     def with_only(self, frames: range) -> Recording:
         """A smaller copy, in which the regions of other frames may be unreadable."""
-        needed = range(frames.start // BLOCK_FRAMES, -(-frames.stop // BLOCK_FRAMES))
+        needed = _blocks_holding(frames)
         indices = range(len(self.packed_blocks))
         blocks = [self.packed_blocks[index] if index in needed else b"" for index in indices]
         return replace(self, packed_blocks=blocks)
@@ -123,7 +129,7 @@ class Recording:
         try:
             columns = unpack(self.packed_moments)
             (count,) = {len(columns[name]) for name in MOMENT_COLUMNS}
-            if len(self.packed_blocks) != -(-count // BLOCK_FRAMES):
+            if len(self.packed_blocks) != len(_blocks_holding(range(count))):
                 raise ValueError("the regions of some frames are missing")
         except DAMAGE as error:
             raise self._damaged(error) from error
@@ -172,3 +178,7 @@ def record(frames: Iterable[Regions], name: str) -> Recording:
     for regions in frames:
         recorder.step(regions)
     return recorder.finish(name)
+
+
+def _blocks_holding(frames: range) -> range:
+    return range(frames.start // BLOCK_FRAMES, math.ceil(frames.stop / BLOCK_FRAMES))

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple, Self
 import msgspec
 from msgspec import Meta, Struct
 
+from anonymizer.core.stored import json_text
 from anonymizer.errors import InputError
 from anonymizer.plan import version1
 from anonymizer.plan.database import TABLES_BY_FILE, Database, is_database
@@ -188,8 +189,7 @@ class Plan:
             return {number: msgspec.convert(json.loads(text), kind) for number, text in rows}
 
     def keep_notes(self, key: str, notes: Mapping[int, Struct]) -> None:
-        # The standard encoder, because it can escape file names that are not UTF-8.
-        rows = [(n, key, json.dumps(msgspec.to_builtins(note))) for n, note in notes.items()]
+        rows = [(n, key, json_text(note)) for n, note in notes.items()]
         with self._database.changing() as database:
             database.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", rows)
 

@@ -1,5 +1,6 @@
 """Small copies of a clip's frames, held in memory, to show at once while the real one decodes."""
 
+import math
 import time
 from contextlib import closing, suppress
 from threading import Event, Thread
@@ -16,7 +17,7 @@ YIELD_S = 0.4
 
 class Drafts:
     def __init__(self, index: FrameIndex, frames: int) -> None:
-        self._index, self._step = index, -(-frames // MOST_DRAFTS)
+        self._index, self._step = index, math.ceil(frames / MOST_DRAFTS)
         self._jpegs: list[bytes] = []
         self._closed, self._resume_s = Event(), 0.0
         self._skimmer = Thread(target=self._skim, daemon=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from anonymizer.core.boxes import Floats
-from anonymizer.core.regions import Regions
 from anonymizer.plan.decision import Decision
 from anonymizer.plan.edits import Correction, Edits, Verdict
 from anonymizer.plan.recording import Recording
@@ -18,13 +17,8 @@ class Found:
     choices: Choices
     summary: Summary
 
-    def regions(self, frame: int) -> Regions:
-        if not 0 <= frame < len(self.recording):
-            raise ValueError(f"there is no frame {frame}")
-        return next(self.recording.regions(frame, frame + 1))
-
     def outline(self, track: int, frame: int) -> Floats:
-        regions = self.regions(frame)
+        regions = self.recording.regions_on(frame)
         if track not in regions.track:
             raise ValueError("that mask is not on this frame")
         decided = Decision(self.choices.cost_ratio, self.choices.mask_scale)(regions)

@@ -1,12 +1,11 @@
 """Where a review keeps its plan, and how it takes over one that an earlier release left."""
 
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from anonymizer.errors import OutputError
+from anonymizer.core.atomic import as_output_error
 from anonymizer.plan import version1
 from anonymizer.plan.database import is_database
 from anonymizer.plan.storage import Choices, Plan
@@ -52,7 +51,8 @@ def upgrade(path: Path, say: Callable[[str], None]) -> None:
         return
     with closing(Plan.open(path)) as plan:
         copy = _spare_name(path.parent, f"{path.stem}.version1{path.suffix}")
-        _transfer(shutil.copy2, path, copy)
+        with as_output_error(copy):
+            path.copy(copy, preserve_metadata=True)
         plan.save_as(path)
     say(f"{path} is now a plan of version 2. {copy} is a copy of it as it was.")
 
@@ -62,8 +62,9 @@ def retire(old: Path, new: Path, work: Worklist, output: str | None) -> Path:
     folder = _published_folder(work, output)
     if not (folder and old.resolve().is_relative_to(folder)):
         return old
-    _transfer(shutil.move, old, moved := _spare_name(new.parent, f"{folder.name}.{old.name}"))
-    return moved
+    moved = _spare_name(new.parent, f"{folder.name}.{old.name}")
+    with as_output_error(moved):
+        return old.move(moved)
 
 
 def _published_folder(work: Worklist, output: str | None) -> Path | None:
@@ -81,10 +82,3 @@ def _spare_name(folder: Path, name: str) -> Path:
     while os.path.lexists(folder / name):
         name = f"earlier-{name}"
     return folder / name
-
-
-def _transfer(how: Callable[[Path, Path], object], source: Path, target: Path) -> None:
-    try:
-        how(source, target)
-    except OSError as error:
-        raise OutputError(f"{target}: cannot be written: {error.strerror}") from error

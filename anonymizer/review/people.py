@@ -1,10 +1,20 @@
 """One card for each person or plate that has a mask, and the timeline's bars, after the edits."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
 from anonymizer.core.boxes import intersection
-from anonymizer.plan.edits import Correction, Edits, Match, of_kind, tracks_judged, visible_persons
+from anonymizer.plan.edits import (
+    Correction,
+    Edits,
+    Match,
+    accepted_tracks,
+    of_kind,
+    tracks_judged,
+    visible_persons,
+)
 from anonymizer.plan.spans import peaks_of, starts_of
 from anonymizer.plan.summary import Runs
 from anonymizer.review.found import Found
@@ -46,7 +56,7 @@ class People:
         best = runs[peaks_of(runs.clarity, starts)]
         shown_for = np.add.reduceat(runs.last - runs.first + 1, starts)
         prominence = best.clarity + 8 * np.log(shown_for)
-        accepted = np.isin(runs.track, tracks_judged(self._edits, "cover", "someone-else"))
+        accepted = np.isin(runs.track, accepted_tracks(self._edits))
         likely = np.maximum.reduceat(runs.likely | accepted, starts)
         firsts, lasts = (
             np.minimum.reduceat(runs.first, starts),
@@ -90,8 +100,8 @@ class People:
             [np.arange(a, b + 1) for a, b in zip(runs.first, runs.last, strict=True)]
         )
         company = set()
-        for frame in np.unique(frames[:: -(-len(frames) // COMPANY_FRAMES)]).tolist():
-            regions = self._found.regions(frame)
+        for frame in np.unique(frames[:: math.ceil(len(frames) / COMPANY_FRAMES)]).tolist():
+            regions = self._found.recording.regions_on(frame)
             boxes = regions.xyxy.astype(float)
             own = boxes[np.isin(regions.person, card.persons) & regions.seen]
             if len(own):
@@ -102,7 +112,7 @@ class People:
 
 def _masked(runs: Runs, edits: Edits) -> Runs:
     """The runs that have a mask, or would have but for their person being left visible."""
-    accepted = np.isin(runs.track, tracks_judged(edits, "cover", "someone-else"))
+    accepted = np.isin(runs.track, accepted_tracks(edits))
     false = np.isin(runs.track, tracks_judged(edits, "false"))
     runs = runs[((runs.clarity > 0) | accepted) & ~false]
     for correction in of_kind(edits, Correction):

@@ -57,8 +57,8 @@ class Portraits:
         return to_jpeg(square_around(rgb, np.array(what, float), BOX_REACH, PORTRAIT_PX))
 
     def _made(self, frame: int, track: int) -> Portrait:
-        regions = next(self._recording.regions(frame, frame + 1), None)
-        if regions is None or track not in regions.track:
+        regions = self._recording.regions_on(frame)
+        if track not in regions.track:
             raise ValueError(f"track {track} is not on frame {frame}")
         own, rgb = regions[regions.track == track], self._footage.rgb(frame)
         box = own.xyxy[0].astype(float)

@@ -84,7 +84,7 @@ class Preview:
 
     def draft(self, frame: int, look: Look) -> list[tuple[Shown, bytes]]:
         number, rgb = self._drafts.near(frame)
-        return list(_shown([(rgb, next(self._recording.regions(number, number + 1)))], look))
+        return list(_shown([(rgb, self._recording.regions_on(number))], look))
 
     def _pictures(self, first: int) -> Iterator[tuple[Pixels, Regions]]:
         for regions in self._recording.regions(first):

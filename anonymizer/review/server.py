@@ -1,7 +1,6 @@
 """The review page's HTTP interface. It shows uncovered faces, so it trusts only its own page."""
 
 import hmac
-import json
 import logging
 import secrets
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from flask import Blueprint, Flask, Response, abort, request, send_from_director
 from msgspec import Meta, Struct
 from waitress.server import create_server
 
+from anonymizer.core.stored import json_text
 from anonymizer.errors import AnonymizerError
 from anonymizer.plan.edits import Box, Count
 from anonymizer.plan.storage import Choices
@@ -222,8 +222,7 @@ def _body(kind: Any) -> Any:
 
 
 def _json(value: object) -> Response:
-    # The standard encoder, because it can escape file names that are not UTF-8.
-    return Response(json.dumps(msgspec.to_builtins(value)), mimetype="application/json")
+    return Response(json_text(value), mimetype="application/json")
 
 
 def _parcel(pictures: Sequence[tuple[object, bytes]]) -> Response:

@@ -42,7 +42,7 @@ class MissRate(Struct, frozen=True, forbid_unknown_fields=True):
 def models_of(analyser: Analyser, calibration: Path | None) -> list[Models]:
     return [
         Models(
-            search.kind.name.lower(),
+            search.kind.noun,
             {
                 detector.name: str(detector.settings.get("weights", dict(detector.settings)))
                 for detector in search.ensemble.detectors

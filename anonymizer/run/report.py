@@ -1,13 +1,12 @@
 """What a run did: returned by the library, printed by the command, and saved by `--report`."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from anonymizer.core.atomic import write_whole
+from anonymizer.core.stored import json_text
 from anonymizer.media.formats import suffix_of
 from anonymizer.plan.doubts import Doubt
 from anonymizer.run.models import MissRate, Models
@@ -108,8 +107,7 @@ class Report(Struct, kw_only=True):
 
             text = as_page(self)
         else:
-            # The standard encoder, because it can escape file names that are not UTF-8.
-            text = json.dumps(msgspec.to_builtins(self), indent=2) + "\n"
+            text = json_text(self, indent=2) + "\n"
         write_whole(Path(path), text.encode())
 
 

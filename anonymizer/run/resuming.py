@@ -13,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from anonymizer.core.atomic import as_output_error, discard, publish
+from anonymizer.core.stored import json_text
 from anonymizer.errors import OutputError
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.run.delivery import Delivery, failure
@@ -131,9 +132,7 @@ class Ledger:
         # An input that changed meanwhile, as one does that is still being copied, is redone.
         recipe = task.recipe if stamp(source) == task.input_stamp else ""
         record.remember(source, task.input_stamp if recipe else None, report.input_sha256)
-        # The standard encoder, because it can escape file names that are not UTF-8.
-        told = json.dumps(msgspec.to_builtins(report))
-        entry = Entry(_named(source), report.input_sha256, recipe, told, _packed(plan))
+        entry = Entry(_named(source), report.input_sha256, recipe, json_text(report), _packed(plan))
         for staged in delivery.files:
             record.note(staged.target, staged.sha256, entry)
 

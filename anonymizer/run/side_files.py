@@ -1,11 +1,12 @@
 """The files that a run reads and writes besides its pictures."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from anonymizer.core.atomic import require_absent
+from anonymizer.core.atomic import as_output_error, require_absent
 from anonymizer.errors import OutputError
 from anonymizer.run.exports.detections import require_known_ending
 from anonymizer.run.exports.mattes import Mattes
@@ -58,12 +59,8 @@ class SideFiles:
 
 
 def require_writable(path: Path) -> None:
-    try:
-        os.lstat(path)
-    except FileNotFoundError, NotADirectoryError:
-        pass
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
+    with as_output_error(path), suppress(FileNotFoundError, NotADirectoryError):
+        os.lstat(path)  # A name may be too long, or lie in a folder that is shut.
     if os.path.exists(path) and not path.is_file():
         raise OutputError(f"{path}: is {'a folder' if path.is_dir() else 'not a plain file'}")
     nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))

@@ -44,7 +44,7 @@ def read_dataset(
     if missing := next((photo.path for photo in photos if not photo.path.is_file()), None):
         raise InputError(f"{path}: it labels {missing}, which is missing; see --images")
     if not any(len(photo.ellipses) for photo in photos):
-        raise InputError(f"{path}: it labels no {kind.name.lower()}s")
+        raise InputError(f"{path}: it labels no {kind.noun}s")
     return photos
 
 

@@ -21,7 +21,7 @@ ALIASES = {
     "frame": "frame",
     "kind": "kind",
 }
-KINDS = [kind.name.lower() for kind in Kind]
+KINDS = [kind.noun for kind in Kind]
 
 
 def read_boxes_csv(path: Path, category: str | None, kind: Kind) -> list[LabelledPhoto]:

@@ -78,6 +78,4 @@ def chosen_classes(path: Path, names: dict[str, str], category: str | None, kind
     if found:
         return found
     listing = ", ".join(f"{key} {name}".strip() for key, name in sorted(names.items()))
-    raise InputError(
-        f"{path}: say with --category which of its classes is {kind.name.lower()}s: {listing}"
-    )
+    raise InputError(f"{path}: say with --category which of its classes is {kind.noun}s: {listing}")

@@ -13,13 +13,13 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from anonymizer.core import program
-from anonymizer.core.atomic import writing
+from anonymizer.core.atomic import as_output_error, writing
 from anonymizer.core.regions import Kind
 from anonymizer.errors import OutputError
 from anonymizer.media.formats import suffix_of
 from anonymizer.plan.decision import Decided
 
-KINDS = {kind.value: kind.name.lower() for kind in Kind}
+KINDS = {kind.value: kind.noun for kind in Kind}
 CATEGORY_IDS = {name: 1 + value for value, name in KINDS.items()}
 
 type Add = Callable[[str, Decided], None]
@@ -74,10 +74,8 @@ def writing_detections(path: Path, *, overwrite: bool) -> Iterator[Add]:
     ):
 
         def add_or_fail(name: str, decided: Decided) -> None:
-            try:
+            with as_output_error(path):  # Or the picture's file would take the blame.
                 add(name, decided)
-            except OSError as error:  # Named here, or the picture's file would take the blame.
-                raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
 
         yield add_or_fail
 
