@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from queue import Empty, Full, Queue
-from threading import Event, Thread
+from queue import Empty, Queue, ShutDown
+from threading import Thread
 
 POLL_S, PATIENCE_S = 0.1, 2.0
 
@@ -17,8 +17,7 @@ POLL_S, PATIENCE_S = 0.1, 2.0
 @cache
 def usable_cores() -> int:
     """A container sees all its host's cores, however little of their time it may use."""
-    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min([seen or 1, *cpu_quotas()]))
+    return math.ceil(min([os.process_cpu_count() or 1, *cpu_quotas()]))
 
 
 def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
@@ -47,22 +46,16 @@ def in_background[Item](
 ) -> Generator[Item]:
     """Run a generator on its own thread, up to `depth` items ahead. Ends early once `stopped()`."""
     queue: Queue[tuple[Item] | BaseException | None] = Queue(depth)
-    abandoned = Event()
-
-    def offer(message: tuple[Item] | BaseException | None) -> bool:
-        while not abandoned.is_set():
-            with suppress(Full):
-                queue.put(message, timeout=POLL_S)
-                return True
-        return False
 
     def produce() -> None:
-        try:
-            with closing(items):
-                all(offer((item,)) for item in items)
-            offer(None)
-        except BaseException as error:
-            offer(error)
+        with suppress(ShutDown):  # The caller wants no more.
+            try:
+                with closing(items):
+                    for item in items:
+                        queue.put((item,))
+                queue.put(None)
+            except BaseException as error:
+                queue.put(error)
 
     # A daemon, because nothing can interrupt a read from a pipe that has gone quiet.
     worker = Thread(target=produce, daemon=True)
@@ -79,7 +72,7 @@ def in_background[Item](
                 raise message
             yield message[0]
     finally:
-        abandoned.set()
+        queue.shutdown(immediate=True)
         worker.join(PATIENCE_S)
 
 
