@@ -9,7 +9,7 @@ from typing import Literal
 
 from anonymizer.media.formats import CAMERA_RAW, PHOTO_FORMATS, is_media, suffix_of
 
-type Kind = Literal["photo", "video"]
+type Medium = Literal["photo", "video"]
 
 HEAD_BYTES = 512
 PHOTO_SIGNATURES = {
@@ -59,7 +59,7 @@ def head_of(path: Path) -> bytes:
     return b""
 
 
-def kind_of(path: Path, head: bytes) -> Kind | None:
+def kind_of(path: Path, head: bytes) -> Medium | None:
     found, suffix = photo_format(head), suffix_of(path)
     if found == "JPEG" and suffix in (".mjpeg", ".mjpg"):  # One JPEG after another.
         return "video"

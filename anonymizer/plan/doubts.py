@@ -34,10 +34,10 @@ from anonymizer.plan.edits import (
     tracks_judged,
     visible_persons,
 )
-from anonymizer.plan.spans import peaks_of, starts_of
+from anonymizer.plan.groups import peaks_of, starts_of
 
 type Reason = Literal["near miss", "conflict", "bridged gap", "lost track"]
-type Outcome = Literal["open", "covered", "dismissed"]
+type Resolution = Literal["open", "covered", "dismissed"]
 
 PER_SHOT, MOST = 5, 200
 SHOT_S = 10.0  # A longer shot gets its share of doubts again every this many seconds.
@@ -189,13 +189,13 @@ class DoubtFinder:
             )
 
 
-def outcomes(doubts: Iterable[Doubt], edits: Edits) -> list[Outcome]:
+def outcomes(doubts: Iterable[Doubt], edits: Edits) -> list[Resolution]:
     """What the operator made of each. Leaving its person visible dismisses a doubt too."""
     covered = set(accepted_tracks(edits))
     false, visible = set(tracks_judged(edits, "false")), set(visible_persons(edits))
     dismissals = of_kind(edits, Dismissal)
 
-    def outcome(doubt: Doubt) -> Outcome:
+    def outcome(doubt: Doubt) -> Resolution:
         if doubt.track in covered:
             return "covered"
         first, last = doubt.frames

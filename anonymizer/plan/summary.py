@@ -14,9 +14,9 @@ from anonymizer.core.boxes import Indices, sizes
 from anonymizer.core.columns import Columns
 from anonymizer.plan.decision import Decision, staked_evidence
 from anonymizer.plan.doubts import Doubt, DoubtFinder, is_sampled
+from anonymizer.plan.groups import peaks_of, starts_of
 from anonymizer.plan.packing import pack, unpack
 from anonymizer.plan.recording import Block, Recording
-from anonymizer.plan.spans import peaks_of, starts_of
 
 CLEAR_EVIDENCE = 12  # Past this, a larger picture of a face is the better one.
 

@@ -37,7 +37,7 @@ class Stop(Struct):
 
 
 @dataclass(frozen=True)
-class Follower:
+class MaskFollower:
     """`carry_on` is told of each frame that is reached, and may stop the following."""
 
     rgb_at: Callable[[int], Pixels]

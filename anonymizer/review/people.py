@@ -15,7 +15,7 @@ from anonymizer.plan.edits import (
     tracks_judged,
     visible_persons,
 )
-from anonymizer.plan.spans import peaks_of, starts_of
+from anonymizer.plan.groups import peaks_of, starts_of
 from anonymizer.plan.summary import Runs
 from anonymizer.review.found import Found
 

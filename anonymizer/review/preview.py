@@ -46,7 +46,7 @@ class Shown(Struct):
 
 
 @dataclass(frozen=True)
-class Look:
+class Display:
     """How frames are to be shown. With `detect_only` in the `settings`, they stay uncovered."""
 
     settings: Settings
@@ -70,21 +70,21 @@ class Preview:
         self._recording, self._footage, self._drafts = recording, footage, drafts
         self._lock = Lock()
         self._playing: Iterator[tuple[Shown, bytes]] = iter(())
-        self._expected: tuple[int, Look] | None = None
+        self._expected: tuple[int, Display] | None = None
 
-    def frames(self, first: int, count: int, look: Look) -> list[tuple[Shown, bytes]]:
+    def frames(self, first: int, count: int, display: Display) -> list[tuple[Shown, bytes]]:
         """A request that carries on from the last one keeps its covers' colours and fades."""
         with self._lock:
-            if (first, look) != self._expected:
-                self._playing = _shown(self._pictures(first), look)
+            if (first, display) != self._expected:
+                self._playing = _shown(self._pictures(first), display)
             self._expected = None
             frames = list(islice(self._playing, count))
-            self._expected = first + count, look
+            self._expected = first + count, display
         return frames
 
-    def draft(self, frame: int, look: Look) -> list[tuple[Shown, bytes]]:
+    def draft(self, frame: int, display: Display) -> list[tuple[Shown, bytes]]:
         number, rgb = self._drafts.near(frame)
-        return list(_shown([(rgb, self._recording.regions_on(number))], look))
+        return list(_shown([(rgb, self._recording.regions_on(number))], display))
 
     def _pictures(self, first: int) -> Iterator[tuple[Pixels, Regions]]:
         for regions in self._recording.regions(first):
@@ -92,22 +92,24 @@ class Preview:
             yield self._footage.rgb(regions.moment.frame), regions
 
 
-def _shown(pictures: Iterable[tuple[Pixels, Regions]], look: Look) -> Iterator[tuple[Shown, bytes]]:
+def _shown(
+    pictures: Iterable[tuple[Pixels, Regions]], display: Display
+) -> Iterator[tuple[Shown, bytes]]:
     pages = (
-        (_Reduced(reduced(rgb, look.longest_px), "RGB", full_size=regions.moment.size), regions)
+        (_Reduced(reduced(rgb, display.longest_px), "RGB", full_size=regions.moment.size), regions)
         for rgb, regions in pictures
     )
-    for page, decided in render(pages, Policy.of(look.settings, look.edits)):
+    for page, decided in render(pages, Policy.of(display.settings, display.edits)):
         moment = decided.regions.moment
-        outlines = [*_found(decided, look), *_drawn(moment.frame, look.edits)]
+        outlines = [*_found(decided, display), *_drawn(moment.frame, display.edits)]
         yield Shown(moment.frame, moment.size, outlines), to_jpeg(page.samples)
 
 
-def _found(decided: Decided, look: Look) -> Iterator[Outline]:
-    regions, ratio = decided.regions, look.settings.ratio
+def _found(decided: Decided, display: Display) -> Iterator[Outline]:
+    regions, ratio = decided.regions, display.settings.ratio
     had_mask = should_cover(decided.staked, ratio)
-    had_mask |= np.isin(regions.track, tracks_judged(look.edits, "cover"))
-    is_kept = np.isin(regions.person, visible_persons(look.edits))
+    had_mask |= np.isin(regions.track, tracks_judged(display.edits, "cover"))
+    is_kept = np.isin(regions.person, visible_persons(display.edits))
     near = should_cover(decided.staked + OUTLINED_WITHIN, ratio) & ~is_kept
     near &= ~under_other_masks(decided.outlines, decided.covered)
     conditions = [decided.covered, had_mask & is_kept, had_mask, near]

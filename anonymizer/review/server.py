@@ -179,10 +179,12 @@ def _file_routes(session: Session, views: Views) -> Blueprint:
     @routes.get("/frames/<int:frame>")
     def frames(file: int, frame: int) -> Response:
         asked = msgspec.convert(request.args.to_dict(), _Frames, strict=False)
-        look = session.look(file, asked.px, covered=asked.covered)
+        display = session.display(file, asked.px, covered=asked.covered)
         preview = session.viewer(file).preview
         shown = (
-            preview.draft(frame, look) if asked.draft else preview.frames(frame, asked.count, look)
+            preview.draft(frame, display)
+            if asked.draft
+            else preview.frames(frame, asked.count, display)
         )
         return _parcel(shown)
 

@@ -14,11 +14,11 @@ from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.recording import Recording
 from anonymizer.plan.storage import Changes, Choices, Plan
 from anonymizer.review.actions import Action, Store, drawing_in
-from anonymizer.review.follow import Follower, Stop
+from anonymizer.review.follow import MaskFollower, Stop
 from anonymizer.review.found import Found
 from anonymizer.review.intake import Intake
 from anonymizer.review.outputs import Outputs
-from anonymizer.review.preview import Look
+from anonymizer.review.preview import Display
 from anonymizer.review.viewer import Viewer
 from anonymizer.settings import Settings
 
@@ -63,7 +63,7 @@ class Session:
                 self._viewers.popitem(last=False)[1].close()
             return self._viewers[number]
 
-    def look(self, number: int, longest_px: int, *, covered: bool) -> Look:
+    def display(self, number: int, longest_px: int, *, covered: bool) -> Display:
         choices = self.plan.choices
         settings = replace(
             self._settings,
@@ -71,7 +71,7 @@ class Session:
             mask_scale=choices.mask_scale,
             detect_only=not covered,
         )
-        return Look(settings, self.plan.edits(number), longest_px)
+        return Display(settings, self.plan.edits(number), longest_px)
 
     def act(self, number: int, action: Action) -> Change:
         """Save what the action comes to, or raise ValueError and change nothing."""
@@ -97,7 +97,7 @@ class Session:
         footage, recording = self.viewer(number).new_footage(), self.recording(number)
         self.stop_following.clear()
         try:
-            followed, stops = Follower(footage.rgb, recording, carry_on).follow(
+            followed, stops = MaskFollower(footage.rgb, recording, carry_on).follow(
                 drawing, frame, steps
             )
         finally:

@@ -8,7 +8,7 @@ import numpy as np
 
 from anonymizer.media.frames import open_frames
 from anonymizer.media.listening import Sound
-from anonymizer.plan.doubts import Doubt, outcomes
+from anonymizer.plan.doubts import Doubt, Resolution, outcomes
 from anonymizer.plan.edits import muted_ranges
 from anonymizer.plan.storage import Choices
 from anonymizer.review.people import People
@@ -99,8 +99,8 @@ class Views:
             raise ValueError("this file has no sound")
         return sound
 
-    def _outcomes(self, number: int) -> list[str]:
+    def _outcomes(self, number: int) -> list[Resolution]:
         choices, known = self._plan.choices, self._doubts.get(number)
         if known is None or known[0] != choices:
             known = self._doubts[number] = choices, self._session.found(number).summary.doubts
-        return [*outcomes(known[1], self._plan.edits(number))]
+        return outcomes(known[1], self._plan.edits(number))

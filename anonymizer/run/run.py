@@ -15,7 +15,7 @@ from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.storage import Choices, Plan
 from anonymizer.run.batch import run_batch
 from anonymizer.run.delivery import failure
-from anonymizer.run.exports.backlog import Backlog
+from anonymizer.run.exports.backlog import DetectionBacklog
 from anonymizer.run.exports.detections import Detection, detections_in, writing_detections
 from anonymizer.run.facts import report_of
 from anonymizer.run.jobs import Job, Worklist
@@ -89,7 +89,7 @@ class Run:
         plan_for = self._plan_for if self.plan else None
         if not self.files.detections:
             return run_batch(worker, self.work, plan_for, self._keep, progress)
-        with closing(Backlog(self.files.detections)) as backlog:
+        with closing(DetectionBacklog(self.files.detections)) as backlog:
 
             def keep(outcome: Outcome) -> FileReport:
                 if outcome.plan:

@@ -12,7 +12,7 @@ from anonymizer.run.jobs import Job
 from anonymizer.settings import Settings
 
 
-class Backlog:
+class DetectionBacklog:
     """Holds the files' plans on disk, and then decides them again in the order of the jobs."""
 
     def __init__(self, path: Path) -> None:
