@@ -1,4 +1,4 @@
-"""Hides faces in video and photos, and keeps the rest of the file intact."""
+"""Hides faces and number plates in video and photos, and keeps the rest of the file intact."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = new_app()
 app.info.help = "Fit and evaluate calibrations, and measure what localization errors cost."
 
+CALIBRATION_FOLDS = "8"  # Of FDDB, as in the paper.
 LAYOUTS = "A folder of FDDB, WIDER FACE or YOLO labels, a COCO .json, or a .csv of boxes."
 Detectors = Annotated[
     str, Option(metavar="NAME,...", help="A preset, or a list of detectors, for faces.")
@@ -38,22 +39,24 @@ Models = Annotated[
     Path | None,
     Option(metavar="DIR", envvar="ANONYMIZER_MODELS", help="Holds the published networks."),
 ]
+OutputFile = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")]
 OutputFolder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="For plots and JSON.")]
 
 
 @app.command()
 def fit(
     data: Annotated[list[Path], Argument(help=LAYOUTS)],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")],
+    output: OutputFile,
     target: TargetName = "faces",
     detectors: Detectors = "default",
     rule: Fusing = None,
-    folds: Folds = "8",
+    folds: Folds = CALIBRATION_FOLDS,
     images: Images = None,
     category: Category = None,
     models: Models = None,
     cache: Annotated[Path | None, Option(metavar="DIR", help="Keep detections here.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Calibrate detectors on labelled photos that they were not trained on."""
     with plain_failures():
@@ -85,7 +88,7 @@ def fit(
 @app.command()
 def fit_video(
     data: Annotated[list[Path], Argument(help=f"Labels of video frames or of photos. {LAYOUTS}")],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The calibration.")],
+    output: OutputFile,
     calibration: Annotated[
         Path | None, Option(metavar="FILE", help="The one to add to. [default: the shipped one]")
     ] = None,
@@ -94,7 +97,7 @@ def fit_video(
     images: Images = None,
     category: Category = None,
     models: Models = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fit how much a frame's neighbours count. Photos are filmed by a simulated camera."""
     with plain_failures():
@@ -107,7 +110,10 @@ def fit_video(
         if not overwrite:
             require_absent(output)
         kind, _ = _kind_and_detectors(target, detectors)
-        labelled = [one for path in data for one in read_dataset(path, [8], images, category, kind)]
+        folds = _folds(CALIBRATION_FOLDS)
+        labelled = [
+            one for path in data for one in read_dataset(path, folds, images, category, kind)
+        ]
         settings = Settings(
             targets=target, detectors=detectors, calibration=calibration, models=models
         )
@@ -136,7 +142,7 @@ def evaluate(
         Option(metavar="NAME,...", help="For faces. [default: the calibration's, or classic]"),
     ] = None,
     rule: Fusing = None,
-    folds: Folds = "8",
+    folds: Folds = CALIBRATION_FOLDS,
     test_folds: Annotated[str, Option(metavar="N,N-N", help="The FDDB folds to test on.")] = "9-10",
     images: Images = None,
     category: Category = None,

@@ -92,19 +92,16 @@ class PixelTally:
         bins = np.minimum(chance * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
         pixels = np.bincount(bins, counts.sum(axis=1))
         used = pixels > 0
+        predicted = np.bincount(bins, chance * counts.sum(axis=1))[used] / pixels[used]
+        observed = np.bincount(bins, counts[:, 1])[used] / pixels[used]
+        f1 = 2 * precision * recall / (precision + recall + 1e-12)
         return {
             "precision": precision.round(4).tolist(),
             "recall": recall.round(4).tolist(),
-            "best_f1": round(
-                float((2 * precision * recall / (precision + recall + 1e-12)).max()), 4
-            ),
+            "best_f1": round(float(f1.max()), 4),
             "reliability": {
-                "predicted": (np.bincount(bins, chance * counts.sum(axis=1))[used] / pixels[used])
-                .round(4)
-                .tolist(),
-                "observed": (np.bincount(bins, counts[:, 1])[used] / pixels[used])
-                .round(4)
-                .tolist(),
+                "predicted": predicted.round(4).tolist(),
+                "observed": observed.round(4).tolist(),
                 "pixels": pixels[used].astype(int).tolist(),
             },
         }

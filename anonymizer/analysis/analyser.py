@@ -113,14 +113,16 @@ class Analyser:
 def _remembering[F: Frame](visits: Iterable[Visit[F]]) -> Iterator[tuple[Visit[F], Memories]]:
     memories = Memories(dict)
     for visit in visits:
-        memories = Memories(dict) if visit.is_afresh else memories
+        if visit.is_afresh:
+            memories = Memories(dict)
         yield visit, memories
 
 
 def _views(frame: Frame, memories: Memories | None = None) -> list[View]:
     """The frame itself, and any other views that it needs."""
     views = [View(frame.pictures())]
-    views += seam_and_poles(views[0].pictures[0]) if frame.wraps else []
+    if frame.wraps:
+        views += seam_and_poles(views[0].pictures[0])
     if memories is None:
         return views
     return [

@@ -34,10 +34,10 @@ def seam_and_poles(picture: Picture) -> list[View]:
     strip = np.hstack([picture.rgb[:, -side:], picture.rgb[:, :side]])
     views = [view(strip, partial(_from_seam, side=side, width=picture.width))]
     if math.isclose(picture.width, 2 * picture.height, rel_tol=0.05):  # It reaches the poles.
-        for is_south, rgb in enumerate([picture.rgb, picture.rgb[::-1]]):
+        for is_south, rgb in ((False, picture.rgb), (True, picture.rgb[::-1])):
             half = np.ascontiguousarray(rgb[: picture.height // 2 + 1])
             cap = cv2.remap(half, *_cap_map(size), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-            views.append(view(cap, partial(_from_pole, size=size, is_south=bool(is_south))))
+            views.append(view(cap, partial(_from_pole, size=size, is_south=is_south)))
     return views
 
 
@@ -55,7 +55,7 @@ def _from_pole(seen: Sightings, size: tuple[int, int], is_south: bool) -> Sighti
     rows = [_tiles(middles[n], float(sizes(seen.xyxy[n])) / 2, size) for n in near]
     xyxy = np.concatenate([np.empty((0, 4)), *rows])
     if is_south:
-        xyxy[:, 1::2] = size[1] - xyxy[:, :0:-2]
+        xyxy[:, 1::2] = size[1] - xyxy[:, [3, 1]]
     return replace(seen[near.repeat([len(row) for row in rows])], xyxy=xyxy)
 
 

@@ -7,7 +7,7 @@ from anonymizer.core.wording import clock, counted, middle
 from anonymizer.media.formats import STANDARD_STREAM
 from anonymizer.run.report import FileReport, Report
 
-LISTED = 5
+LISTED_DOUBTS, LISTED_FILES = 5, 20
 NOTEWORTHY_PRIORITY = 0.15
 SIDE_FILES = {"detections": "detections", "matte": "matte", "save_plan": "plan", "report": "report"}
 
@@ -31,8 +31,8 @@ def summarise(report: Report) -> Iterator[str]:
     yield from _side_files(report)
     if report.not_media:
         yield f"Not videos or photos, so not copied ({len(report.not_media)}):"
-        yield from (f"  {path}" for path in report.not_media[: 4 * LISTED])
-        if len(report.not_media) > 4 * LISTED:
+        yield from (f"  {path}" for path in report.not_media[:LISTED_FILES])
+        if len(report.not_media) > LISTED_FILES:
             yield "  ... --report lists them all"
     yield from (f"Failed: {file.error}" for file in report.failures)
 
@@ -43,7 +43,7 @@ def _headline(done: list[FileReport], seconds: float, *, alone: bool) -> str:
     what = name if alone else counted(len(done), "file")
     frames = counted(sum(file.frames for file in done), "frame")
     devices = " and ".join(dict.fromkeys(file.device for file in done if file.device))
-    took = f"in {seconds:.1f} s" + f" on {devices}" * bool(devices)
+    took = f"in {seconds:.1f} s on {devices}" if devices else f"in {seconds:.1f} s"
     if first.output:
         return f"Wrote {what}: {frames}, {_found(done, 'covered')}, {took}"
     return f"Examined {what}: {frames}, {_found(done, 'found')}, {took}. Nothing was covered"
@@ -59,9 +59,10 @@ def _found(done: list[FileReport], verb: str) -> str:
     if unsure := sum(file.unsure for file in done):
         parts.append(counted(unsure, "unsure spot"))
     tracks = sum(file.faces for file in done)
-    in_tracks = f" ({counted(tracks, 'face track')})" * (tracks > sum(f.people for f in done))
     listing = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-    return f"{listing} {verb}{in_tracks}"
+    if tracks > sum(file.people for file in done):
+        return f"{listing} {verb} ({counted(tracks, 'face track')})"
+    return f"{listing} {verb}"
 
 
 def _side_files(report: Report) -> Iterator[str]:
@@ -78,8 +79,9 @@ def _doubts(files: list[FileReport], *, alone: bool) -> Iterator[str]:
     doubts.sort(key=lambda pair: -pair[0].priority)
     if doubts:
         yield "  Worth a look (--review shows them):"
-    for doubt, file in doubts[:LISTED]:
+    for doubt, file in doubts[:LISTED_DOUBTS]:
         words = [] if alone else [file.input]
-        words += [f"{clock(doubt.start_s)}-{clock(doubt.end_s)}"] * (file.frames > 1)
-        words += [doubt.kind, *[f"({doubt.target})"] * (doubt.target != "face")]
+        if file.frames > 1:
+            words.append(f"{clock(doubt.start_s)}-{clock(doubt.end_s)}")
+        words.append(doubt.kind if doubt.target == "face" else f"{doubt.kind} ({doubt.target})")
         yield "    " + " ".join([*words, "at", middle(doubt.mask)])

@@ -34,9 +34,8 @@ class Point:
         return cls(*numbers)
 
     def __str__(self) -> str:
-        return f"{self.x:.10g},{self.y:.10g}" + (
-            "" if self.time_s is None else f"@{self.time_s:.10g}"
-        )
+        place = f"{self.x:.10g},{self.y:.10g}"
+        return place if self.time_s is None else f"{place}@{self.time_s:.10g}"
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,8 @@ class Zone:
 
     def __str__(self) -> str:
         end = f"{self.end_s:.10g}" if math.isfinite(self.end_s) else ""
-        return ",".join(map(str, self.box)) + (
-            f"@{self.start_s:.10g}-{end}" if self.start_s or end else ""
-        )
+        box = ",".join(map(str, self.box))
+        return f"{box}@{self.start_s:.10g}-{end}" if self.start_s or end else box
 
 
 def _numbers(spelling: Spelling, pattern: str) -> list[float]:

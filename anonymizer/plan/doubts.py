@@ -111,9 +111,16 @@ class DoubtFinder:
         self._enter_shot(regions.moment)
         near = should_cover(decided.staked + NEAR, self._cost_ratio)
         rows = _Rows(
-            *(frames, times_s, regions.track, regions.person, regions.kind, decided.outlines),
-            *(decided.staked, regions.conflict, regions.seen),
-            should_cover(decided.staked, self._cost_ratio),
+            frame=frames,
+            time_s=times_s,
+            track=regions.track,
+            person=regions.person,
+            kind=regions.kind,
+            mask=decided.outlines,
+            staked=decided.staked,
+            conflict=regions.conflict,
+            seen=regions.seen,
+            covered=should_cover(decided.staked, self._cost_ratio),
         )
         windows = (times_s - self._shot_began.time_s) // SHOT_S
         for window in np.unique(windows[near]).tolist():

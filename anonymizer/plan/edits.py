@@ -92,8 +92,10 @@ class Correction(_Edit, frozen=True, tag="correction"):
 
     def describe(self) -> str:
         changes = [f"is adjusted on {_frames(self.frames)}"] if self.frames else []
-        changes += [f"starts at frame {self.first}"] * (self.first > 0)
-        changes += [f"ends at frame {self.last}"] * (self.last < LAST_FRAME)
+        if self.first > 0:
+            changes.append(f"starts at frame {self.first}")
+        if self.last < LAST_FRAME:
+            changes.append(f"ends at frame {self.last}")
         return f"The mask of person {self.person} {' and '.join(changes) or 'is as it was found'}"
 
     def shows_on(self, frame: int) -> bool:

@@ -47,8 +47,9 @@ class Layout:
         boxes = masks.xyxy.astype(float)
         margin = FEATHER * extents(boxes) + np.maximum(slack, 2)
         # Even, so that subsampled chroma has the same window as luma.
-        grown = np.concatenate([(boxes[:, :2] - margin) // 2, -((boxes[:, 2:] + margin) // -2)], 1)
-        windows = np.minimum(np.maximum(2 * grown, 0), np.array([width, height] * 2, float))
+        low, high = np.floor((boxes[:, :2] - margin) / 2), np.ceil((boxes[:, 2:] + margin) / 2)
+        even = 2 * np.concatenate([low, high], axis=1)
+        windows = np.minimum(np.maximum(even, 0), np.array([width, height] * 2, float))
         shapes, placings = outlines(masks), {}
         for size in sizes:
             scale = np.array([size[0] / width, size[1] / height])

@@ -30,7 +30,7 @@ def render[F: Frame](
     analysed: Iterable[tuple[F, Regions]], policy: Policy
 ) -> Iterator[tuple[F, Decided]]:
     """Every frame in order, covered in place."""
-    painter, shot = None, None
+    painter = shot = None
     for frame, regions in analysed:
         decided = policy.decision(regions)
         if policy.style and regions.moment.shot != shot:

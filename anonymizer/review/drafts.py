@@ -47,7 +47,7 @@ class Drafts:
             for number, frame in frames:
                 if number % self._step == 0:
                     self._jpegs.append(to_jpeg(reduced(frame.rgb(), DRAFT_PX)))
-                while time.monotonic() < self._resume_s and not self._closed.wait(YIELD_S / 4):
-                    pass
+                while time.monotonic() < self._resume_s and not self._closed.is_set():
+                    self._closed.wait(YIELD_S / 4)
                 if self._closed.is_set():
                     return

@@ -54,8 +54,8 @@ def take_choices(plan: Plan, settings: Settings, *, is_repeat: bool) -> None:
     """
     asked, kept = _AskedChoices(settings.cost_ratio, settings.mask_scale), plan.choices
     before = plan.notes(CHOICES_NOTE, _AskedChoices).get(0, asked if is_repeat else _AskedChoices())
-    ratio = asked.cost_ratio != before.cost_ratio and asked.cost_ratio
-    scale = asked.mask_scale != before.mask_scale and asked.mask_scale
+    ratio = asked.cost_ratio if asked.cost_ratio != before.cost_ratio else None
+    scale = asked.mask_scale if asked.mask_scale != before.mask_scale else None
     plan.choose(Choices(float(ratio or kept.cost_ratio), float(scale or kept.mask_scale)))
     plan.keep_notes(CHOICES_NOTE, {0: asked})
 

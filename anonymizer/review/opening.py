@@ -34,20 +34,17 @@ def open_session(
     _require_reviewable(work, settings, side_files)
     path = files.save_plan or files.plan or location.default_path(work, output)
     replace(side_files, save_plan=path).require_usable(work, replace(settings, overwrite=True))
-    left = (
-        []
-        if files.plan or files.save_plan or path.exists()
-        else location.version_1_plans(work, output)
-    )
-    is_repeat = bool(left) or (path.exists() and not files.plan)
+    is_first = not (files.plan or files.save_plan or path.exists())
+    old_plans = location.version_1_plans(work, output) if is_first else []
+    is_repeat = bool(old_plans) or (path.exists() and not files.plan)
     with ExitStack() as stack:
-        if not (path.exists() or left):
+        if not (path.exists() or old_plans):
             _require_unwritten(work, settings, side_files)
         if files.plan and not path.exists():
             location.create(path, [files.plan])
         elif not path.exists():
-            location.create(path, left)
-        for old in left:
+            location.create(path, old_plans)
+        for old in old_plans:
             say(f"Resumed {location.retire(old, path, work, output)}, which is now left as it is.")
         location.upgrade(path, say)
         plan = Plan.open(path)
@@ -77,5 +74,6 @@ def _require_reviewable(work: Worklist, settings: Settings, files: SideFiles) ->
 def _require_unwritten(work: Worklist, settings: Settings, files: SideFiles) -> None:
     """Only a review that is resumed may find its outputs there."""
     files.require_usable(work, settings)
-    for job in [] if settings.overwrite or settings.detect_only else work.jobs:
-        require_absent(Path(job.target))
+    if not (settings.overwrite or settings.detect_only):
+        for job in work.jobs:
+            require_absent(Path(job.target))

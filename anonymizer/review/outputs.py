@@ -77,8 +77,11 @@ class Outputs:
             return f"{self._paths(self._intake.jobs[number])[0]} {meanings[state]}"
         listed = list(states.values())
         absent, behind = listed.count("absent"), listed.count("stale") + listed.count("foreign")
-        parts = [f"{behind} of {len(states)} files on disk lack the latest edits"] * bool(behind)
-        parts += [f"{absent} of {len(states)} files are not written yet"] * bool(absent)
+        parts = []
+        if behind:
+            parts.append(f"{behind} of {len(states)} files on disk lack the latest edits")
+        if absent:
+            parts.append(f"{absent} of {len(states)} files are not written yet")
         return ", and ".join(parts) or f"All {len(states)} files on disk have the latest edits"
 
     def start_render(self) -> None:

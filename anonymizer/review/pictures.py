@@ -30,9 +30,8 @@ def square_around(rgb: Pixels, box: Floats, reach: float, side_px: int) -> Pixel
     picture = np.zeros((side_px, side_px, 3), np.uint8)
     if width and height:
         how = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        picture[y : y + height, x : x + width] = cv2.resize(
-            inside, (width, height), None, 0, 0, how
-        )
+        resized = cv2.resize(inside, (width, height), interpolation=how)
+        picture[y : y + height, x : x + width] = resized
     return picture
 
 

@@ -95,10 +95,10 @@ class Preview:
 def _shown(
     pictures: Iterable[tuple[Pixels, Regions]], display: Display
 ) -> Iterator[tuple[Shown, bytes]]:
-    pages = (
-        (_Reduced(reduced(rgb, display.longest_px), "RGB", full_size=regions.moment.size), regions)
-        for rgb, regions in pictures
-    )
+    def small(rgb: Pixels, regions: Regions) -> _Reduced:
+        return _Reduced(reduced(rgb, display.longest_px), "RGB", full_size=regions.moment.size)
+
+    pages = ((small(rgb, regions), regions) for rgb, regions in pictures)
     for page, decided in render(pages, Policy.of(display.settings, display.edits)):
         moment = decided.regions.moment
         outlines = [*_found(decided, display), *_drawn(moment.frame, display.edits)]

@@ -92,9 +92,8 @@ def create_app(session: Session, token: str) -> Flask:
         hosts = [f"{name}:{request.environ['SERVER_PORT']}" for name in ("127.0.0.1", "localhost")]
         host, offered = request.headers.get("Host"), request.path.split("/")[1]
         same_origin = request.headers.get("Origin") in (None, f"http://{host}")
-        if not (
-            host in hosts and same_origin and hmac.compare_digest(offered.encode(), token.encode())
-        ):
+        has_token = hmac.compare_digest(offered.encode(), token.encode())
+        if not (host in hosts and same_origin and has_token):
             abort(403)
         where = request.view_args or {}
         if "file" in where and where["file"] not in session.jobs:
@@ -181,12 +180,9 @@ def _file_routes(session: Session, views: Views) -> Blueprint:
         asked = msgspec.convert(request.args.to_dict(), _Frames, strict=False)
         display = session.display(file, asked.px, covered=asked.covered)
         preview = session.viewer(file).preview
-        shown = (
-            preview.draft(frame, display)
-            if asked.draft
-            else preview.frames(frame, asked.count, display)
-        )
-        return _parcel(shown)
+        if asked.draft:
+            return _parcel(preview.draft(frame, display))
+        return _parcel(preview.frames(frame, asked.count, display))
 
     @routes.post("/portraits")
     def portraits(file: int) -> Response:

@@ -94,12 +94,11 @@ class Session:
         drawing = drawing_in(self.plan.edits(number), drawing_id)
         if not drawing.shows_on(frame):
             raise ValueError("that mask is not on this frame")
-        footage, recording = self.viewer(number).new_footage(), self.recording(number)
+        footage = self.viewer(number).new_footage()
+        follower = MaskFollower(footage.rgb, self.recording(number), carry_on)
         self.stop_following.clear()
         try:
-            followed, stops = MaskFollower(footage.rgb, recording, carry_on).follow(
-                drawing, frame, steps
-            )
+            followed, stops = follower.follow(drawing, frame, steps)
         finally:
             self.followed_to = None
         change = self.act(number, Store([followed], expect={drawing.key: drawing}))

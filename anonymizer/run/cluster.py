@@ -40,9 +40,8 @@ class ClusterPool:
         self._run = secrets.token_hex(16)
         extras = worker.extras
         if extras.mattes:  # The workers have other current folders.
-            extras = replace(
-                extras, mattes=replace(extras.mattes, place=extras.mattes.place.absolute())
-            )
+            mattes = replace(extras.mattes, place=extras.mattes.place.absolute())
+            extras = replace(extras, mattes=mattes)
         self._orders = Orders.of(replace(worker, cores=1, extras=extras), analyses=analyses)
         self._called_at = self._answered_at = time.monotonic()
 

@@ -42,9 +42,9 @@ def _still_identifying(files: list[FileReport], settings: Settings) -> Iterator[
     if settings.detect_only:
         yield "Everything: no covered picture was written."
         return
-    for target in ("faces", "plates"):
+    for target, called in {"faces": "Faces", "plates": "Number plates"}.items():
         if any(target not in file.targets for file in files):
-            yield f"{'Faces' if target == 'faces' else 'Number plates'}, which were not looked for."
+            yield f"{called}, which were not looked for."
     if any(file.left_visible for file in files):
         yield "The faces of the people who were left visible on purpose."
     yield "Anything that the detectors missed, on even one frame."

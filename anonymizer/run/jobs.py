@@ -106,21 +106,23 @@ def _batch(sources: list[Path], output: Place | None) -> Worklist:
     ):
         raise OutputError(f"{output}: several files need a folder as their output")
     work = Worklist(is_batch=True)
-    renamed: list[Job] = []
+    renamed: set[Job] = set()
     for path, name, root, inner in _entries(sources, output):
         if (ending := _added_ending(path)) is None:
             work.not_media.append(path)
             continue
         target = root / f"{inner}{ending}" if root else _beside(path, ending)
-        work.jobs.append(Job(path, target, name.as_posix(), root))
-        renamed += work.jobs[-1:] if ending else []
+        job = Job(path, target, name.as_posix(), root)
+        work.jobs.append(job)
+        if ending:
+            renamed.add(job)
     if output is None:  # A repeated `anonymize *` also names the results of the last.
         results = {job.target for job in work.jobs}
         work.jobs = [job for job in work.jobs if job.source not in results]
     if not work.jobs:
         raise InputError(f"{sources[0]}: holds no videos or photos")
     if renamed:
-        work.jobs = list(_without_clashes(work.jobs, set(renamed)))
+        work.jobs = list(_without_clashes(work.jobs, renamed))
     return work
 
 

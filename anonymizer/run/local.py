@@ -82,9 +82,9 @@ class LocalPool:
         child = self._idle.get()
         try:
             child = child or self._spawned()
-            return (
-                child.ask((function, *arguments)) if child else function(self._worker, *arguments)
-            )
+            if child:
+                return child.ask((function, *arguments))
+            return function(self._worker, *arguments)
         except CrashError:
             self._dismiss(child)
             child = None

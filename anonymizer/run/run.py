@@ -130,8 +130,8 @@ class Run:
 
     def _report(self, worker: Worker, files: list[FileReport], began: float) -> Report:
         for file in files:
-            if file.status == "failed":
-                file.output = None if worker.settings.detect_only else file.output
+            if file.status == "failed" and worker.settings.detect_only:
+                file.output = None
         seconds = time.perf_counter() - began
         report = report_of(files, worker.settings, self.files, self.work.not_media, seconds)
         if self.files.report:

@@ -80,8 +80,9 @@ class Worker:
     ) -> Outcome:
         """The regions come from `plan`, or else from analysis. `watch` is told of each frame."""
         began, target = time.perf_counter(), self._target(job)
-        for path in [] if self.settings.overwrite else self.outputs(job):
-            require_absent(path)
+        if not self.settings.overwrite:
+            for path in self.outputs(job):
+                require_absent(path)
         report = FileReport(input=label(job.source), output=str(target) if target else None)
         plan = self._prepared(job, plan, report, progress)
         report.matte = str(self._matte(job)) if self.extras.mattes else None

@@ -9,16 +9,15 @@ from anonymizer.core.canvas import Canvas
 BANDS = np.array(
     [(-0.45, 0.6), (-0.15, 0.7), (0.2, 0.7), (0.9, 1.2), (1.25, 1.5), (1.6, 1.5), (2, 1.5)]
 )
-HEAD, CHEST = slice(0, 3), slice(3, None)
+CHEST = slice(3, None)  # Of the bands.
 CELLS, SAMPLES, BAND_HEIGHT = 4, 3, 0.3  # Cells across a band, and samples each way in a cell.
 LEAST_SHARED_CELLS = 4
 
 
 def _sample_offsets() -> Floats:
     """`(bands, cells, samples, 2)`, in face sizes from the face's middle."""
-    across = ((np.arange(CELLS * SAMPLES) + 0.5) / (CELLS * SAMPLES) - 0.5).reshape(
-        CELLS, SAMPLES, 1
-    )
+    count = CELLS * SAMPLES
+    across = ((np.arange(count) + 0.5) / count - 0.5).reshape(CELLS, SAMPLES, 1)
     down = ((np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5) * BAND_HEIGHT
     depth, width = BANDS.T[..., None, None, None]
     offsets = np.stack(np.broadcast_arrays(across * width, depth + down), axis=-1)

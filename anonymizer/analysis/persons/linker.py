@@ -101,7 +101,8 @@ class _Cast:
             elif is_plain[row]:
                 person.meet(xyxy[n], time_s)
                 person.learn(looks[n], changes[n])
-                person.clear_for_s += UPDATE_S * (faces.evidence[row] > CLEAR_EVIDENCE)
+                if faces.evidence[row] > CLEAR_EVIDENCE:
+                    person.clear_for_s += UPDATE_S
 
     def _welcome(self, frame: Frame, faces: Regions, rows: list[int], is_plain: Flags) -> None:
         """Give each of those faces to the one absent person whom it fits, or to a new person."""

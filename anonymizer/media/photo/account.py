@@ -16,9 +16,9 @@ def take_stock(photo: Photo, written: bytes, inventory: Inventory) -> None:
         written_bits = 0
         for index in range(count if image.format in PAGED else 1):
             image.seek(index)
-            after.update(
-                Tags.of(image, written).parts(), ["transparency"] * image.has_transparency_data
-            )
+            after.update(Tags.of(image, written).parts())
+            if image.has_transparency_data:
+                after.add("transparency")
             written_bits = max(written_bits, deep.bits_of(image, written))
     if count > 1:
         inventory.kept.append(f"{count} {'pages' if image.format in PAGED else 'frames'}")
@@ -26,6 +26,7 @@ def take_stock(photo: Photo, written: bytes, inventory: Inventory) -> None:
         inventory.kept.append(f"{bits} bits a sample")
     elif bits > 8:
         inventory.warnings.append(f"written with {written_bits} bits a sample, not {bits}")
-    before += ["transparency"] * any(page.is_see_through for page in photo.pages)
+    if any(page.is_see_through for page in photo.pages):
+        before.append("transparency")
     for part in dict.fromkeys(before):
         (inventory.kept if part in after else inventory.removed).append(part)

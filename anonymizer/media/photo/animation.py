@@ -59,9 +59,8 @@ def png(pages: Sequence[Page], tags: Tags, plays: int, *, has_poster: bool) -> I
 def gif(pages: Sequence[Page], plays: int) -> Iterator[bytes]:
     yield b"GIF89a" + struct.pack("<HHBxx", *pages[0].size, 0xF0) + bytes(6)
     if plays != 1:
-        yield b"!\xff\x0bNETSCAPE2.0" + struct.pack(
-            "<BBHx", 3, 1, max(min(plays, MOST_SHORT) - 1, 0)
-        )
+        repeats = max(min(plays, MOST_SHORT) - 1, 0)
+        yield b"!\xff\x0bNETSCAPE2.0" + struct.pack("<BBHx", 3, 1, repeats)
     # A pixel cannot be made transparent again except by erasing the frame that drew it.
     erases = any(page.has_alpha and page.samples[..., -1].min() < 128 for page in pages)
     areas = [_whole(page) for page in pages] if erases else _changes(pages)
@@ -116,7 +115,10 @@ def _changes(pages: Sequence[Page]) -> Iterator[Area]:
             continue
         changed = (page.samples != pages[index - 1].samples).any(axis=2)
         left, top, width, height = cv2.boundingRect(changed.view(np.uint8))
-        yield slice(top & ~1, top + max(height, 1)), slice(left & ~1, left + max(width, 1))
+        yield (
+            slice(top - top % 2, top + max(height, 1)),
+            slice(left - left % 2, left + max(width, 1)),
+        )
 
 
 def _whole(page: Page) -> Area:

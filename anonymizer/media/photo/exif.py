@@ -17,13 +17,24 @@ MAIN = 0
 LONGEST_VALUE = 1024  # A longer one, like a maker's note, may hold a preview.
 LONGEST_PLAIN_TEXT = 32  # Room for a date or a map datum.
 DESCRIPTIVE = (
-    *(Tag.ImageDescription, Tag.Make, Tag.Model, Tag.Software),
-    *(Tag.DateTime, Tag.Artist, Tag.Copyright),
+    Tag.ImageDescription,
+    Tag.Make,
+    Tag.Model,
+    Tag.Software,
+    Tag.DateTime,
+    Tag.Artist,
+    Tag.Copyright,
 )
 TIMES = {
-    *(Tag.DateTime, Tag.DateTimeOriginal, Tag.DateTimeDigitized),
-    *(Tag.OffsetTime, Tag.OffsetTimeOriginal, Tag.OffsetTimeDigitized),
-    *(Tag.SubsecTime, Tag.SubsecTimeOriginal, Tag.SubsecTimeDigitized),
+    Tag.DateTime,
+    Tag.DateTimeOriginal,
+    Tag.DateTimeDigitized,
+    Tag.OffsetTime,
+    Tag.OffsetTimeOriginal,
+    Tag.OffsetTimeDigitized,
+    Tag.SubsecTime,
+    Tag.SubsecTimeOriginal,
+    Tag.SubsecTimeDigitized,
 }
 POSITIONS = set(Gps) - {Gps.GPSSatellites, Gps.GPSProcessingMethod, Gps.GPSAreaInformation}
 # The size is that of the picture before it was turned upright.

@@ -50,9 +50,8 @@ class Page:
             return float(self.samples.max(initial=0, where=np.isfinite(self.samples))) or 1
         # Deep samples often use only the low part of their range, as those of 12-bit cameras do.
         used = int(self.samples.max()).bit_length()
-        return (
-            65535 if used > 14 or self.has_alpha or self.mode == "CMYK" else 2 ** max(used, 8) - 1
-        )
+        spans_all = used > 14 or self.has_alpha or self.mode == "CMYK"
+        return 65535 if spans_all else 2 ** max(used, 8) - 1
 
     def eight_bit(self) -> Samples:
         if self.samples.dtype == np.uint8:

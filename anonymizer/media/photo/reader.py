@@ -44,8 +44,16 @@ DAMAGE = (
     cv2.error,
 )
 # For each EXIF orientation: whether to transpose, and then the steps along rows and columns.
-TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1)}
-TURNS |= {7: (1, -1, -1), 8: (1, -1, 1)}
+UPRIGHT = (False, 1, 1)
+TURNS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
 
 
 @dataclass
@@ -99,7 +107,10 @@ class Photo:
                     photo.tags[0] = replace(first, never_kept=(*first.never_kept, "previews"))
                     continue
                 area = image.width * image.height
-                pixels += area * (1 if kind in PAGED else 0 if index else count)
+                if kind in PAGED:
+                    pixels += area
+                elif not index:  # An animation's frames all have the size of the first.
+                    pixels = area * count
                 if area > MOST_PHOTO_PIXELS or pixels > MOST_ANIMATION_PIXELS:
                     raise Image.DecompressionBombError
                 page, tags = _picture(image, data, None if kind in PAGED else photo)
@@ -141,16 +152,16 @@ def _picture(image: Image.Image, data: bytes, animation: Photo | None) -> tuple[
     if not (found or is_tiff):
         image.load()
     tags = animation.tags[0] if animation and animation.tags else Tags.of(image, data)
-    turn = TURNS.get(Image.Image.getexif(image).get(Tag.Orientation, 1), (0, 1, 1))
+    turn = TURNS.get(Image.Image.getexif(image).get(Tag.Orientation, 1), UPRIGHT)
+    transposed, down, across = turn
     is_premultiplied = bool(found) and deep.is_premultiplied(image)
     samples, mode = found or _samples(image)
     if image.format == "AVIF":
         samples = _inside_aperture(samples, data)
     if found or not is_tiff:  # Pillow turns a TIFF as it decodes it.
-        transposed, down, across = turn
         samples = (samples.swapaxes(0, 1) if transposed else samples)[::down, ::across]
-    if turn != (0, 1, 1):
-        dpi = tags.dpi[::-1] if tags.dpi and turn[0] else tags.dpi
+    if turn != UPRIGHT:
+        dpi = tags.dpi[::-1] if tags.dpi and transposed else tags.dpi
         tags = replace(tags, dpi=dpi, geotiff={})
     page = Page(np.ascontiguousarray(samples), mode, duration_ms=image.info.get("duration", 0))
     page.bits, page.premultiplied, page.wraps = bits, is_premultiplied, xmp.wraps(tags.xmp_values)
@@ -162,7 +173,7 @@ def _samples(image: Image.Image) -> tuple[Samples, str]:
         image = Image.fromarray(np.asarray(image).astype(np.uint16))
     elif image.mode not in STORED_MODES or "transparency" in image.info:
         base = "L" if image.mode in ("1", "L", "La") else "RGB"
-        image = image.convert(base + "A" * image.has_transparency_data)
+        image = image.convert(f"{base}A" if image.has_transparency_data else base)
     samples = np.atleast_3d(np.array(image))
     if image.mode == "I":  # OpenCV cannot resize 32-bit integers.
         samples = samples.astype(np.uint16 if 0 <= samples.min() <= samples.max() < 2**16 else "f4")
@@ -191,8 +202,8 @@ def _is_camera_raw(image: Image.Image, data: bytes) -> bool:
 
 def _plays(image: Image.Image) -> int:
     loop = image.info.get("loop")
-    if image.format == "GIF":  # Which counts the repeats.
-        return 1 if loop is None else loop and loop + 1
+    if image.format == "GIF" and loop != 0:  # It counts the repeats, and by default has none.
+        return (loop or 0) + 1
     return loop or 0
 
 

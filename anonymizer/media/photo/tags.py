@@ -23,9 +23,11 @@ HEIF_LEVELS = (
     "ambient_viewing_environment",
     "nominal_diffuse_white_luminance",
 )
-SRGB_CODES = {(1, 13), (2, 2), (1, 2), (2, 13)}  # 2 is "unspecified".
+SRGB = (1, 13)  # Primaries and transfer.
+SRGB_CODES = {SRGB, (2, 2), (1, 2), (2, 13)}  # 2 is "unspecified".
 GEOTIFF_TYPES = {33550: "d", 33922: "d", 34264: "d", 34735: "H", 34736: "d", 34737: "s"}
-PROFILE_SPACES = {"RGB": b"RGB ", "CMYK": b"CMYK"}
+PROFILE_SPACES = {"RGB": [b"RGB "], "CMYK": [b"CMYK"]}
+GREY_PROFILE_SPACES = [b"GRAY", b"RGB "]
 PRIVATE_KEYS = {
     "comment": "comment",
     "photoshop": "IPTC and Photoshop data",
@@ -70,16 +72,18 @@ class Tags:
                     never_kept.append("text")
         stated = Image.Image.getexif(image)
         if image.format == "TIFF":  # A page's `info` keeps what earlier pages left in it.
-            info |= {"icc_profile": stated.get(Tag.InterColorProfile), "xmp": stated.get(700)}
+            info["icc_profile"] = stated.get(Tag.InterColorProfile)
+            info["xmp"] = stated.get(Tag.XMLPacket)
             has_unit = Tag.XResolution in stated and stated.get(Tag.ResolutionUnit) != 1
             info["dpi"] = info.get("dpi") if has_unit else None
             never_kept += [name for tag, name in PRIVATE_TIFF_TAGS.items() if tag in stated]
         else:
             with suppress(*exif.MALFORMED):
-                never_kept += ["thumbnail"] * (
-                    Tag.JpegIFOffset in stated.get_ifd(exif.Directory.IFD1)
-                )
+                if Tag.JpegIFOffset in stated.get_ifd(exif.Directory.IFD1):
+                    never_kept.append("thumbnail")
         properties, says_more = xmp.read(_as_bytes(info["xmp"])) if info.get("xmp") else ({}, False)
+        if says_more:
+            never_kept.append("XMP")
         dpi = tuple(map(float, info.get("dpi") or (0, 0)))
         codes = _colour_codes(image, data, png.pop(b"cICP", None))
         return cls(
@@ -91,12 +95,12 @@ class Tags:
             exif_values=exif.read(stated),
             xmp_values=properties,
             geotiff={tag: stated[tag] for tag in GEOTIFF_TYPES if tag in stated},
-            never_kept=(*never_kept, *["XMP"] * says_more),
+            never_kept=tuple(never_kept),
         )
 
     def allowed(self, *, keep_metadata: bool, keep_gps: bool) -> Self:
         is_placed = keep_gps or keep_metadata
-        wanted = {"colour tags", *["GPS position", "capture time"] * is_placed}
+        wanted = {"colour tags", "GPS position", "capture time"} if is_placed else {"colour tags"}
         subjects = exif.subjects(self.exif_values)
         return replace(
             self,
@@ -110,8 +114,8 @@ class Tags:
 
     def for_mode(self, mode: str) -> Self:
         """A profile of another colour space would make readers refuse the file, or misread it."""
-        space = PROFILE_SPACES.get(mode.removesuffix("A"), b"GRAY")
-        fits = self.profile and self.profile[16:20] in (space, b"RGB " * (space == b"GRAY"))
+        spaces = PROFILE_SPACES.get(mode.removesuffix("A"), GREY_PROFILE_SPACES)
+        fits = self.profile and self.profile[16:20] in spaces
         return self if fits else replace(self, profile=None)
 
     def parts(self) -> list[str]:

@@ -13,7 +13,6 @@ from anonymizer.media.photo.page import Page, squeezed
 from anonymizer.media.photo.tags import GEOTIFF_TYPES, Tags
 
 PHOTOMETRIC = {"RGB": "rgb", "RGBA": "rgb", "CMYK": "separated"}
-XMP_TAG = 700
 # tifffile writes no EXIF or GPS directory. A tag one below each holds its place in the order.
 STAND_INS: dict[int, int] = {
     directory: directory - 1 for directory in (exif.Directory.Exif, exif.Directory.GPSInfo)
@@ -49,16 +48,12 @@ def write(pages: Sequence[Page], tags: Sequence[Tags], compression: str | None =
 def _extra_tags(tags: Tags, nested: dict[int, dict[int, Any]]) -> Iterator[Any]:
     """Each as its code, type, count and value."""
     for tag, text in nested.get(exif.MAIN, {}).items():
-        yield (
-            tag,
-            "s",
-            0,
-            text if isinstance(text, bytes) else str(text).encode("latin-1", "replace"),
-        )
+        encoded = text if isinstance(text, bytes) else str(text).encode("latin-1", "replace")
+        yield tag, "s", 0, encoded
     yield from ((STAND_INS[directory], "I", 1, 0) for directory in nested.keys() & STAND_INS)
     if tags.xmp_values:
         packet = xmp.write(tags.xmp_values)
-        yield XMP_TAG, "B", len(packet), packet
+        yield exif.Tag.XMLPacket, "B", len(packet), packet
     for tag, value in tags.geotiff.items():
         yield tag, GEOTIFF_TYPES[tag], np.size(value), value
 

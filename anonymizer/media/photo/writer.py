@@ -14,7 +14,7 @@ from anonymizer.media.photo import animation, deep, exif, xmp
 from anonymizer.media.photo.chunks import colour_codes_in
 from anonymizer.media.photo.page import Page, as_image, squeezed
 from anonymizer.media.photo.reader import ANIMATED, HEIC_REMEDY, PAGED, Photo, has_heif
-from anonymizer.media.photo.tags import Tags
+from anonymizer.media.photo.tags import SRGB, Tags
 
 OPAQUE = {"JPEG", "PPM", "BMP"}
 CMYK_CAPABLE = {"JPEG", "TIFF"}
@@ -122,7 +122,8 @@ def _heif(photo: Photo, options: dict[str, Any]) -> bytes:
     heif = pillow_heif.HeifFile()  # type: ignore[no-untyped-call]
     for page, tags in zip(photo.pages, photo.tags, strict=True):
         is_deep = page.samples.dtype != np.uint8
-        mode = ("L", "LA", "RGB", "RGBA")[page.samples.shape[2] - 1] + ";16" * is_deep
+        mode = ("L", "LA", "RGB", "RGBA")[page.samples.shape[2] - 1]
+        mode += ";16" if is_deep else ""
         info = heif.add_frombytes(mode, page.size, page.samples.tobytes()).info
         info.update(tags.options() | tags.levels, bit_depth=_coded_bits(page) if is_deep else 8)
         if tags.colour_codes:
@@ -161,5 +162,5 @@ def _with_colour_codes(avif: bytes, tags: Tags) -> bytes:
     """Neither encoder can be told them, and the container's word overrules the stream's."""
     data = bytearray(avif)
     if (codes := colour_codes_in(data)) and (tags.colour_codes or not tags.profile):
-        codes[:] = struct.pack(">HH", *(tags.colour_codes or (1, 13)))
+        codes[:] = struct.pack(">HH", *(tags.colour_codes or SRGB))
     return bytes(data)

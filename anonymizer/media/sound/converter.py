@@ -79,11 +79,9 @@ class Converter:
     def _resample(self, frame: AudioFrame | None, *, runs_on: bool = True) -> Iterator[Packet[Any]]:
         for part in self._resampler.resample(frame) if self._resampler else ():
             due = round(part.time * self._rate) if part.time is not None else self._next or 0
-            gap_s = (
-                0
-                if self._next is None or (runs_on and self._next)
-                else (due - self._next) / self._rate
-            )
+            gap_s = 0.0
+            if self._next is not None and not (runs_on and self._next):
+                gap_s = (due - self._next) / self._rate
             if self._next is None or (gap_s > LONGEST_SILENCE_S and not self._gapless):
                 self._next = due
             elif gap_s > SLIP_S:

@@ -84,8 +84,9 @@ class CopiedSound(_Sound):
 
     @property
     def description(self) -> str | None:
-        changes = "; converted where its channels or rate change"
-        fate = "copied" + changes * bool(self._aac and self._aac.has_converted)
+        fate = "copied"
+        if self._aac and self._aac.has_converted:
+            fate += "; converted where its channels or rate change"
         return None if self._is_empty else f"audio ({self._codec}, {fate})"
 
     def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:
@@ -100,8 +101,9 @@ class CopiedSound(_Sound):
             if packet.time_base != self._tick:
                 packet.rescale_ts(AVRational(self._tick.numerator, self._tick.denominator))
             packet.pts = self._clock.stamp(packet.pts, packet.duration or 0)
-            self._from_origin(packet).stream, self._is_empty = self._stream, False
-            yield packet
+            packet.stream = self._stream
+            self._is_empty = False
+            yield self._from_origin(packet)
 
 
 class ConvertedSound(_Sound):
@@ -133,7 +135,9 @@ class ConvertedSound(_Sound):
 
     @property
     def description(self) -> str | None:
-        fate = f"converted to {self._encoder}" + ", muted in places" * self._is_muted
+        fate = f"converted to {self._encoder}"
+        if self._is_muted:
+            fate += ", muted in places"
         return f"audio ({self._codec}, {fate})" if self._converter.decoded else None
 
     def carry(self, packet: Packet[Any]) -> Iterator[Packet[Any]]:

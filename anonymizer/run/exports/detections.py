@@ -151,8 +151,9 @@ class _Entries:
         self._file, self._count = file, 0
 
     def append(self, entry: Mapping[str, object]) -> int:
+        separator = ",\n" if self._count else "\n"
         self._count += 1
-        self._file.write("," * (self._count > 1) + "\n" + json.dumps({"id": self._count, **entry}))
+        self._file.write(separator + json.dumps({"id": self._count, **entry}))
         return self._count
 
 
