@@ -41,7 +41,8 @@ def main(
         labels = model_labels(clip, every, models, cache)
         exposed, areas = 0, []
         for _, regions in load_analyser(Settings()).analyse(open_frames(clip, salvage=False)):
-            covered, number = covered_by(regions, DEFAULT_COST_RATIO), regions.moment.frame
+            covered = covered_by(regions, DEFAULT_COST_RATIO)
+            number = regions.moment.frame
             truth = LabelledPhoto.from_boxes(clip, labels[labels[:, 0] == number, 1:])
             exposed += sum(is_exposed(ellipse, covered) for ellipse in truth.ellipses)
             areas.append(np.count_nonzero(covered) / covered.size)

@@ -137,7 +137,8 @@ def card(wider: Path, cache: Path | None = None) -> None:
 
     rows = np.vstack([rows for _, rows in read_listing(wider / "bbx_gt.txt", 10)])
     rows = rows[(rows[:, 2:4] > 0).all(axis=1) & (rows[:, 7] == 0)]
-    counted, exposed = np.array(result.sizes_px) >= SMALLEST_COUNTED_PX, np.array(result.exposed)
+    counted = np.array(result.sizes_px) >= SMALLEST_COUNTED_PX
+    exposed = np.array(result.exposed)
     for attribute, (column, levels) in ATTRIBUTES.items():
         for level, name in enumerate(levels):
             chosen = exposed[counted & (rows[:, column] == level)]
@@ -148,7 +149,8 @@ def card(wider: Path, cache: Path | None = None) -> None:
         finder = DoubtFinder(DEFAULT_COST_RATIO)
         finder.step(Decision(DEFAULT_COST_RATIO)(regions))
         doubts = np.reshape([doubt.mask for doubt in finder.flush()], (-1, 4))
-        covered, truth = covered_by(regions, DEFAULT_COST_RATIO), photo.truth
+        covered = covered_by(regions, DEFAULT_COST_RATIO)
+        truth = photo.truth
         for ellipse, box, doubtful in zip(truth.ellipses, truth.xyxy, truth.doubtful, strict=True):
             if not doubtful and sizes(box) >= SMALLEST_COUNTED_PX and is_exposed(ellipse, covered):
                 middle = centres(box)

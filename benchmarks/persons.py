@@ -54,7 +54,8 @@ def summary(frames: Counter[tuple[int, int]]) -> str:
 
 def main(frames: Path, labels: Path) -> None:
     """Print a Markdown row for each sequence's tracks, and one for its persons."""
-    known, analyser = json.loads(labels.read_text()), load_analyser(Settings())
+    known = json.loads(labels.read_text())
+    analyser = load_analyser(Settings())
 
     def pages(names: list[str]) -> Iterator[Page]:
         for number, name in enumerate(names):
@@ -63,7 +64,8 @@ def main(frames: Path, labels: Path) -> None:
 
     print("| sequence | unit | people | units | in main unit | swaps | wrong |")
     for folder, group in groupby(sorted(known), lambda name: Path(name).parent):
-        names, counts = list(group), {"track": Counter[Any](), "person": Counter[Any]()}
+        names = list(group)
+        counts = {"track": Counter[Any](), "person": Counter[Any]()}
         for name, (_, regions) in zip(names, analyser.analyse(pages(names)), strict=True):
             faces = regions[regions.seen & (regions.evidence > 0)]
             truths = identities(faces.xyxy.astype(float), known[name])

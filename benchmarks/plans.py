@@ -33,7 +33,8 @@ def reported(step: str) -> Iterator[None]:
 
 def looped(short: Recording) -> Iterator[Regions]:
     """Each round is a shot of its own, with tracks of its own."""
-    frames, step_s = list(short.regions()), short.moment(1).time_s
+    frames = list(short.regions())
+    step_s = short.moment(1).time_s
     tracks = max(int(regions.track.max(initial=0)) for regions in frames)
     for number in range(round(HOUR_S / step_s)):
         shot, frame = divmod(number, len(frames))

@@ -43,13 +43,12 @@ READ_EVERY = 4  # Of a track's frames.
 def accuracy(plates: Path, cache: Path | None = None) -> None:
     """Print Markdown rows by width, and by source for plates that are wide enough to count."""
     (search,) = load_analyser(Settings(targets="plates")).searches
-    by_width, by_source = (
-        defaultdict[int, list[Outcome]](list),
-        defaultdict[str, list[Outcome]](list),
-    )
+    by_width = defaultdict[int, list[Outcome]](list)
+    by_source = defaultdict[str, list[Outcome]](list)
     pictures = defaultdict[str, list[tuple[LabelledPhoto, Pixels]]](list)
     for photo in examine(read_plates(plates), search.ensemble, cache):
-        truth, covered = photo.truth, covered_by(regions_of(search, photo), DEFAULT_COST_RATIO)
+        truth = photo.truth
+        covered = covered_by(regions_of(search, photo), DEFAULT_COST_RATIO)
         pictures[source := truth.path.parent.name].append((truth, covered))
         exposed = Exposure.of([(truth, covered)], search.kind).exposed
         for width, is_exposed in zip(truth.ellipses[:, 2], exposed, strict=True):
@@ -69,7 +68,9 @@ def accuracy(plates: Path, cache: Path | None = None) -> None:
 @app.command()
 def ocr(plates: Path, most: int = 20) -> None:
     """Film photos, and count the plates that can be read before and after, until MOST were."""
-    legible, leaks, rng = 0, Counter[str](), np.random.default_rng(0)
+    legible = 0
+    leaks = Counter[str]()
+    rng = np.random.default_rng(0)
     photos = read_plates(plates)
     for item in loadable([photos[index] for index in rng.permutation(len(photos))]):
         rgb = item.load()[1]

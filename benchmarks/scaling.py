@@ -76,9 +76,11 @@ def on_cluster(source: Path, workers: int) -> None:
     )
     with local, Client(local) as client:  # type: ignore[no-untyped-call]
         before, own_s = client.run(used), time.process_time()
-        address, target = local.scheduler_address, source.with_name("out.mp4")
+        address = local.scheduler_address
+        target = source.with_name("out.mp4")
         report = anonymize(source, target, cluster=address, overwrite=True)
-        after, own_s = client.run(used), time.process_time() - own_s
+        after = client.run(used)
+        own_s = time.process_time() - own_s
     each_s = [after[worker][0] - before[worker][0] for worker in after]
     cpu_s = own_s + sum(each_s)
     print_row(
@@ -100,7 +102,8 @@ def main(
     """Print a Markdown row for each run. All that the first process does counts as serial."""
     print_heading("run", "frames/s", "CPU ms a frame", "serial %", "peak MB", "least worker's %")
     with tempfile.TemporaryDirectory() as folder:
-        source, counts = looped(clip, minutes, Path(folder)), cores or [os.process_cpu_count() or 1]
+        source = looped(clip, minutes, Path(folder))
+        counts = cores or [os.process_cpu_count() or 1]
         if cluster:
             on_cluster(source, cluster)
             return

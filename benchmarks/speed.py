@@ -35,7 +35,8 @@ PSNR_EVERY = 10
 def psnr_outside_masks(source: Path, output: Path, plan_path: Path) -> float:
     """Of luma, away from this product's masks and their soft rims."""
     with closing(Plan.open(plan_path)) as plan, av.open(source) as before, av.open(output) as after:
-        decision, errors = Decision(plan.choices.cost_ratio, 1 + 2 * FEATHER), []
+        decision = Decision(plan.choices.cost_ratio, 1 + 2 * FEATHER)
+        errors = []
         recorded = plan.file(1).recording.regions()
         frames = zip(before.decode(video=0), after.decode(video=0), recorded, strict=False)
         for old, new, regions in islice(frames, 0, None, PSNR_EVERY):

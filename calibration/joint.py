@@ -68,7 +68,8 @@ def _fit_logistic(features: Floats, labels: NDArray[np.bool_]) -> tuple[Floats, 
     penalty = SMOOTHNESS * differences.T @ differences + SHRINKAGE * np.eye(shape[1])
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        logits, pull = design @ flat, (flat.reshape(shape) @ penalty).ravel()
+        logits = design @ flat
+        pull = (flat.reshape(shape) @ penalty).ravel()
         value = np.logaddexp(0, logits).sum() - logits[labels].sum() + flat @ pull / 2
         return value, (expit(logits) - labels) @ design + pull
 

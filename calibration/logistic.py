@@ -21,8 +21,10 @@ def calibrate(
 ) -> Floats:
     """The mass at each query score, `(queries, 3)`. A weight of 3 counts as three samples."""
     scores, queries = np.asarray(scores, float), np.asarray(queries, float)
-    is_face, weights = np.asarray(labels, bool), np.broadcast_to(weights, scores.shape)
-    faces, others = weights[is_face].sum(), weights[~is_face].sum()
+    is_face = np.asarray(labels, bool)
+    weights = np.broadcast_to(weights, scores.shape)
+    faces = weights[is_face].sum()
+    others = weights[~is_face].sum()
     platt_targets = np.where(is_face, (faces + 1) / (faces + 2), 1 / (others + 2))
 
     used = weights > 0
@@ -40,7 +42,8 @@ def calibrate(
     boundaries, level_weights = likelihood.level_sets()
     logits = boundaries @ np.array([np.ones(len(queries)), (queries - mean) / spread])
     low, high = logits.min(axis=1), logits.max(axis=1)
-    face, ground = level_weights @ expit(low), level_weights @ expit(-high)
+    face = level_weights @ expit(low)
+    ground = level_weights @ expit(-high)
     # Subtracting face and ground from 1 would lose a small remainder to rounding.
     unknown = level_weights @ (expit(high) * expit(-low) * -np.expm1(low - high))
     return np.column_stack([ground, face, unknown])

@@ -37,7 +37,8 @@ def _reliability(path: Path, detectors: dict[str, Any], fused: dict[str, Any], k
     with figure(path) as (axes,):
         axes.plot([0, 1], [0, 1], ":", color="grey")
         for name, result in {**detectors, FUSION: fused}.items():
-            points, style = result["reliability"], FUSION_STYLE if name == FUSION else {}
+            points = result["reliability"]
+            style = FUSION_STYLE if name == FUSION else {}
             axes.plot(points["predicted"], points["observed"], "o-", label=literal(name), **style)
         axes.set(
             xlabel=f"predicted chance of a {kind} pixel",

@@ -75,7 +75,8 @@ class Analyser:
     def _stream[F: Frame](
         self, frames: Iterable[F], tracks: Iterator[int], cores: int, pace: Pace
     ) -> Iterator[tuple[F, Regions]]:
-        tracker, waiting = Tracker(self.searches, tracks, pace.look_ahead_s), deque[F]()
+        tracker = Tracker(self.searches, tracks, pace.look_ahead_s)
+        waiting = deque[F]()
 
         def tracked() -> Iterator[Regions]:
             for visit, sightings in self.sightings(frames, cores, pace):

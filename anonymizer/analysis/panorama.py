@@ -30,7 +30,8 @@ def seam_and_poles(picture: Picture) -> list[View]:
     def view(rgb: np.ndarray, place: Callable[[Sightings], Sightings]) -> View:
         return View([Picture(rgb, closely=picture.closely, time_s=picture.time_s)], place)
 
-    size, side = (picture.width, picture.height), math.ceil(SEAM_SHARE * picture.width)
+    size = (picture.width, picture.height)
+    side = math.ceil(SEAM_SHARE * picture.width)
     strip = np.hstack([picture.rgb[:, -side:], picture.rgb[:, :side]])
     views = [view(strip, partial(_from_seam, side=side, width=picture.width))]
     if math.isclose(picture.width, 2 * picture.height, rel_tol=0.05):  # It reaches the poles.

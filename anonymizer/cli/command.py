@@ -167,7 +167,8 @@ def anonymize(
     # The stages have threads of their own, and a library's would only spin against them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options, stop = _given(context), Event()
-    is_live, is_batch = is_address(inputs[0]), len(inputs) > 1 or os.path.isdir(inputs[0])
+    is_live = is_address(inputs[0])
+    is_batch = len(inputs) > 1 or os.path.isdir(inputs[0])
     with plain_failures(stop.set if is_live else None, _if_stopped(output, is_live=is_live)):
         from anonymizer import api
         from anonymizer.cli.summary import summarise

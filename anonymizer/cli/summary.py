@@ -51,7 +51,8 @@ def _headline(done: list[FileReport], seconds: float, *, alone: bool) -> str:
 
 def _found(done: list[FileReport], verb: str) -> str:
     """Only what was looked for is counted, so that a zero never means "not examined"."""
-    targets, parts = {target for file in done for target in file.targets}, []
+    targets = {target for file in done for target in file.targets}
+    parts = []
     if "faces" in targets:
         parts.append(counted(sum(file.people for file in done), "person", "people"))
     if "plates" in targets:

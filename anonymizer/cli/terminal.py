@@ -30,7 +30,8 @@ class GroupedCommand(TyperCommand):
         for option in self.get_params(ctx):
             if record := option.get_help_record(ctx):
                 # A switch's opposite and an argument's type are left out.
-                names, meaning = record[0].partition(" / ")[0].partition(" <")[0], record[1]
+                names = record[0].partition(" / ")[0].partition(" <")[0]
+                meaning = record[1]
                 groups[getattr(option, "rich_help_panel", None) or "Other"].append((names, meaning))
         for heading, records in groups.items():
             with formatter.section(heading):

@@ -52,7 +52,9 @@ class Picture:
         halvings = max(math.floor(math.log2(step) + 0.3), 0)
         x, y, step = x / 2**halvings, y / 2**halvings, step / 2**halvings
         # OpenCV cannot warp from a picture over 32,767 px a side, so hand it only the part in use.
-        left, top, side = max(int(x) - 1, 0), max(int(y) - 1, 0), int(step * len(crop)) + 4
+        left = max(int(x) - 1, 0)
+        top = max(int(y) - 1, 0)
+        side = int(step * len(crop)) + 4
         part = self.halved(halvings)[top : top + side, left : left + side]
         if not part.size:
             crop[:] = 0

@@ -32,5 +32,6 @@ class Clock:
         elif self._last is not None and now <= self._last:
             # Packets that are shorter than a tick, as TrueHD's in Matroska, rightly share one.
             now = self._last + (self._least_step if duration else 0)
-        self._last, self._expected = now, now + max(duration, self._least_step)
+        self._last = now
+        self._expected = now + max(duration, self._least_step)
         return now

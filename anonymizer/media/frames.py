@@ -27,7 +27,9 @@ class FrameIndex:
     """
 
     def __init__(self, path: Path, times_ms: Sequence[int], *, salvage: bool = True) -> None:
-        self._path, self._times_ms, self._settings = path, times_ms, Settings(salvage=salvage)
+        self._path = path
+        self._times_ms = times_ms
+        self._settings = Settings(salvage=salvage)
         with closing(open_source(path, self._settings)) as source:
             # Where timestamps had to be mended, the file's own do not identify a frame.
             self.can_seek = (

@@ -51,7 +51,8 @@ class Sound:
         return samples
 
     def _read_into(self, samples: NDArray[np.int16], start_s: float) -> None:
-        resampler, place = av.AudioResampler("s16", "stereo", RATE), None
+        resampler = av.AudioResampler("s16", "stereo", RATE)
+        place = None
         with open_input(self.path) as container:
             if start_s > self.origin_s + RUN_UP_S:
                 container.seek(round((start_s - RUN_UP_S) * av.time_base))

@@ -128,7 +128,8 @@ def staked_evidence(regions: Regions) -> Floats:
 
 
 def _outlines(regions: Regions, staked: Floats) -> tuple[Floats, np.ndarray]:
-    outlines, shapes = regions.xyxy.astype(float), np.zeros(len(regions), np.uint8)
+    outlines = regions.xyxy.astype(float)
+    shapes = np.zeros(len(regions), np.uint8)
     for kind, target in TARGETS.items():
         shapes[regions.kind == kind] = target.shape
         if (chosen := (regions.kind == kind) & regions.takes_margin).any():

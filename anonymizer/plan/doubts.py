@@ -96,10 +96,12 @@ class DoubtFinder:
         self._waiting: list[_Rows] = []
         self._best: list[Doubt] = []
         self._sure_tracks = np.empty(0, np.int32)
-        self._shot_began, self._window = Moment((0, 0), shot=-1), 0.0
+        self._shot_began = Moment((0, 0), shot=-1)
+        self._window = 0.0
 
     def step(self, decided: Decided) -> None:
-        moment, count = decided.regions.moment, len(decided.regions)
+        moment = decided.regions.moment
+        count = len(decided.regions)
         if is_sampled(round(1000 * moment.time_s), round(1000 * moment.until_s)) or moment.still:
             self.extend(decided, np.full(count, moment.frame), np.full(count, moment.time_s))
         else:
@@ -142,7 +144,8 @@ class DoubtFinder:
     def _choose(self) -> None:
         if not self._waiting:
             return
-        rows, self._waiting = self._waiting[0].followed_by(self._waiting[1:]), []
+        rows = self._waiting[0].followed_by(self._waiting[1:])
+        self._waiting = []
         rows = rows[~under_other_masks(rows.mask, rows.covered, rows.frame)]
         rows = rows[np.lexsort([rows.frame, rows.track])]
         each_kind = (self._ranked(rows[rows.kind == kind]) for kind in np.unique(rows.kind))
@@ -156,10 +159,8 @@ class DoubtFinder:
         bridged = rows.covered & ~rows.seen
         firsts = starts_of(rows.track, rows.covered, bridged)
         lasts = np.append(firsts[1:], len(rows)) - 1
-        best, length_s = (
-            rows[peaks_of(rows.staked, firsts)],
-            rows.time_s[lasts] - rows.time_s[firsts],
-        )
+        best = rows[peaks_of(rows.staked, firsts)]
+        length_s = rows.time_s[lasts] - rows.time_s[firsts]
         sure_so_far = np.cumsum(best.staked > SURE) - (best.staked > SURE)
         was_sure = sure_so_far > sure_so_far[np.searchsorted(best.track, best.track)]
         was_sure |= np.isin(best.track, self._sure_tracks)
@@ -199,7 +200,8 @@ class DoubtFinder:
 def outcomes(doubts: Iterable[Doubt], edits: Edits) -> list[Resolution]:
     """What the operator made of each. Leaving its person visible dismisses a doubt too."""
     covered = set(accepted_tracks(edits))
-    false, visible = set(tracks_judged(edits, "false")), set(visible_persons(edits))
+    false = set(tracks_judged(edits, "false"))
+    visible = set(visible_persons(edits))
     dismissals = of_kind(edits, Dismissal)
 
     def outcome(doubt: Doubt) -> Resolution:

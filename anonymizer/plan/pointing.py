@@ -52,7 +52,8 @@ def _person_at(point: Point, recording: Recording, cost_ratio: float) -> int:
     frame = _frame_at(point, recording)
     decided = Decision(cost_ratio)(recording.regions_on(frame))
     is_face = decided.covered & (decided.regions.kind == Kind.FACE)
-    faces, place = decided.regions[is_face], np.array([point.x, point.y])
+    faces = decided.regions[is_face]
+    place = np.array([point.x, point.y])
     under = ellipse_reach(decided.outlines[is_face], place) <= 1
     if not under.any():
         raise SettingsError(f"{recording.name}: nobody is at {point}; {_nearest(decided, place)}")

@@ -105,7 +105,8 @@ class Recording:
     def block(self, index: int) -> Block:
         try:
             columns = unpack(self.packed_blocks[index])
-            frames, xyxy = columns.pop("frame"), np.column_stack([columns.pop(e) for e in EDGES])
+            frames = columns.pop("frame")
+            xyxy = np.column_stack([columns.pop(e) for e in EDGES])
             columns |= {name: columns[name] / HUNDREDTHS for name in ("evidence", "conflict")}  # type: ignore[misc]
             regions = Regions.of(self.moment(index * BLOCK_FRAMES), xyxy, **columns)
             if (frames // BLOCK_FRAMES != index).any() or (regions.kind > max(Kind)).any():

@@ -45,7 +45,8 @@ class Runs(Columns):
         gaps = np.cumsum(runs.first - np.roll(runs.last, 1) != 1)
         starts = starts_of(runs.track, runs.person, runs.clarity > 0, gaps)
         joined = runs[peaks_of(runs.clarity, starts)]
-        joined.first[:], joined.last[:] = runs.first[starts], np.maximum.reduceat(runs.last, starts)
+        joined.first[:] = runs.first[starts]
+        joined.last[:] = np.maximum.reduceat(runs.last, starts)
         joined.likely[:] = np.maximum.reduceat(runs.likely, starts)
         return joined
 
@@ -57,8 +58,10 @@ class Summary:
 
     @classmethod
     def of(cls, recording: Recording, cost_ratio: float, mask_scale: float) -> Self:
-        decision, finder = Decision(cost_ratio, mask_scale), DoubtFinder(cost_ratio)
-        sampled, parts = is_sampled(recording.times_ms, recording.untils_ms), []
+        decision = Decision(cost_ratio, mask_scale)
+        finder = DoubtFinder(cost_ratio)
+        sampled = is_sampled(recording.times_ms, recording.untils_ms)
+        parts = []
         for block in recording.stretches():
             parts.append(_runs(block, cost_ratio))
             rows = sampled[block.frames] | block.regions.moment.still
@@ -85,7 +88,8 @@ class Summary:
 def _runs(block: Block, cost_ratio: float) -> Runs:
     regions, frames = block.regions, block.frames
     covered = should_cover(staked_evidence(regions), cost_ratio)
-    clarity, shown = np.zeros(len(frames), np.intp), regions[covered]
+    clarity = np.zeros(len(frames), np.intp)
+    shown = regions[covered]
     looks = shown.evidence.clip(-CLEAR_EVIDENCE, CLEAR_EVIDENCE) + CLEAR_EVIDENCE + 4 * shown.seen
     clarity[covered] = 1 + 4 * (looks + 3 * np.log(sizes(shown.xyxy.astype(float))))
     starts = starts_of(regions.track, regions.person, covered, frames - np.arange(len(frames)))

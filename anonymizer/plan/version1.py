@@ -105,7 +105,8 @@ def _regions(file: _File) -> Iterator[Regions]:
     for track in _tracks(file):
         frame_parts.append(np.array(track.frames, np.int32))
         parts.append(track.regions(Moment(size)))
-    frames, table = np.concatenate(frame_parts), Regions.of(Moment(size)).followed_by(parts)
+    frames = np.concatenate(frame_parts)
+    table = Regions.of(Moment(size)).followed_by(parts)
     if (frames >= count).any():
         raise ValueError(f"a mask lies past the last of its {count} frames")
 

@@ -22,7 +22,8 @@ def sample_quarters(plane: Samples, layout: Layout) -> Floats:
 
     A large mask thus costs no more than a small one.
     """
-    parts, is_full = layout.placing(plane).parts(plane), plane.shape[1] == max(layout.placings)[0]
+    parts = layout.placing(plane).parts(plane)
+    is_full = plane.shape[1] == max(layout.placings)[0]
     size = (2 * QUARTERS,) * 2 if is_full else (QUARTERS,) * 2
     samples = np.concatenate(
         [cv2.resize(part, size, interpolation=cv2.INTER_NEAREST_EXACT) for part in parts]
@@ -72,7 +73,8 @@ class Overlaps:
 
     def by_window(self, combine: np.ufunc, rows: Samples) -> Samples:
         """One row per window. A loop over the few overlaps is quicker than `reduceat`."""
-        combined, others = rows[self.own], np.flatnonzero(~self.own)
+        combined = rows[self.own]
+        others = np.flatnonzero(~self.own)
         for window, row in zip(self.window[others].tolist(), others.tolist(), strict=True):
             combine(combined[window], rows[row], out=combined[window])
         return combined

@@ -37,7 +37,8 @@ class Fill:
 
     def __init__(self, canvas: Canvas, layout: Layout, opacity: Floats) -> None:
         """The dome of a mask that has ended sinks with its `opacity`."""
-        self._coding, self._areas = canvas.coding, areas(layout.windows)
+        self._coding = canvas.coding
+        self._areas = areas(layout.windows)
         self._overlaps = overlaps = Overlaps.of(layout)
         domed = layout.masks.shape == Shape.ELLIPSE
         self._heights = opacity * domed
@@ -55,7 +56,8 @@ class Fill:
         if canvas.alpha is not None:
             # The colour of a transparent pixel is arbitrary.
             solid = np.square(sample_quarters(canvas.alpha, layout)[:, 0] / self._coding.peak)
-            seen, weights = seen * solid, weights * (pooled(solid) + 100 * TRACE)
+            seen = seen * solid
+            weights = weights * (pooled(solid) + 100 * TRACE)
 
         planes = [sample_quarters(plane, layout) for plane in canvas.planes]
         quarters = np.concatenate([*planes, np.ones_like(planes[0][:, :1])], axis=1)

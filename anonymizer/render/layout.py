@@ -47,7 +47,8 @@ class Layout:
         boxes = masks.xyxy.astype(float)
         margin = FEATHER * extents(boxes) + np.maximum(slack, 2)
         # Even, so that subsampled chroma has the same window as luma.
-        low, high = np.floor((boxes[:, :2] - margin) / 2), np.ceil((boxes[:, 2:] + margin) / 2)
+        low = np.floor((boxes[:, :2] - margin) / 2)
+        high = np.ceil((boxes[:, 2:] + margin) / 2)
         even = 2 * np.concatenate([low, high], axis=1)
         windows = np.minimum(np.maximum(even, 0), np.array([width, height] * 2, float))
         shapes, placings = outlines(masks), {}

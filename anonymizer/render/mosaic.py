@@ -20,7 +20,8 @@ def blocks(fills: Floats, layout: Layout, luck: Floats, coding: Coding) -> Float
 
     `luck` gives each block a shade of its own, which makes a smooth fill read as a mosaic.
     """
-    boxes, windows = layout.masks.xyxy.astype(float), layout.windows
+    boxes = layout.masks.xyxy.astype(float)
+    windows = layout.windows
     middles = boxes[:, :2, None] + _sides(boxes)[..., None] * (np.arange(BLOCKS) + 0.5)
     in_cells = (middles - windows[:, :2, None]) * (CELLS / extents(windows))[..., None] - 0.5
     weights = (1 - np.abs(in_cells.clip(0, CELLS - 1)[..., None] - np.arange(CELLS))).clip(0)
@@ -37,7 +38,8 @@ def _sides(boxes: Floats) -> Floats:
 def tiled(blocks: list[Samples], masks: Masks, placing: Placing) -> Iterator[Samples]:
     """Each mask's blocks, enlarged to its window in a plane."""
     boxes, places = masks.xyxy.astype(float), placing.places
-    to_blocks, sides = np.zeros((len(boxes), 2, 3)), _sides(boxes)
+    to_blocks = np.zeros((len(boxes), 2, 3))
+    sides = _sides(boxes)
     to_blocks[:, (0, 1), (0, 1)] = 1 / (placing.scale * sides)
     to_blocks[..., 2] = ((places[:, :2] + 0.5) / placing.scale - boxes[:, :2]) / sides - 0.5
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP

@@ -36,7 +36,8 @@ class Painter:
         return bool(self._fading)
 
     def cover(self, canvas: Canvas, masks: Masks, time_s: float) -> None:
-        elapsed_s, self._time_s = max(time_s - self._time_s, 0), time_s
+        elapsed_s = max(time_s - self._time_s, 0)
+        self._time_s = time_s
         if not len(masks) and not self.is_fading:
             return
         if not elapsed_s:
@@ -50,12 +51,14 @@ class Painter:
         order = np.lexsort([areas(boxes), opacity])
         order = order[within[order].all(axis=1)]
         if len(order):
-            layout, opacity = Layout.of(masks[order], canvas), opacity[order]
+            layout = Layout.of(masks[order], canvas)
+            opacity = opacity[order]
             self._paint(canvas, layout, self._fills(canvas, layout, opacity, elapsed_s), opacity)
 
     def _forget(self) -> None:
         self._tones, self._fading = Tones(), Fading()
-        self._fill_dice, self._block_dice = Dice(3, MOTTLES**2), Dice(BLOCKS, BLOCKS, 1)
+        self._fill_dice = Dice(3, MOTTLES**2)
+        self._block_dice = Dice(BLOCKS, BLOCKS, 1)
 
     def _fills(self, canvas: Canvas, layout: Layout, opacity: Floats, elapsed_s: float) -> Floats:
         """A small picture per mask, in stored values."""
@@ -97,7 +100,8 @@ class Painter:
     ) -> Iterator[tuple[Samples, Samples]]:
         """Each window of the plane, with its paint."""
         placing = layout.placing(plane)
-        parts, paints = placing.parts(plane), list(_workable(fills, plane))
+        parts = placing.parts(plane)
+        paints = list(_workable(fills, plane))
         if self._style == "solid":
             return zip(parts, paints, strict=True)
         if self._style == "pixelate":

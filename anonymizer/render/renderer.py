@@ -35,7 +35,8 @@ def render[F: Frame](
         decided = policy.decision(regions)
         if policy.style and regions.moment.shot != shot:
             # No colour, and no fading mask, is carried over a cut.
-            painter, shot = Painter(policy.style, policy.rgb), regions.moment.shot
+            painter = Painter(policy.style, policy.rgb)
+            shot = regions.moment.shot
         if painter and (len(decided.masks) or painter.is_fading):
             painter.cover(frame.canvas(), decided.masks, regions.moment.time_s)
         yield frame, decided

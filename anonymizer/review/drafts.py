@@ -17,7 +17,8 @@ YIELD_S = 0.4
 
 class Drafts:
     def __init__(self, index: FrameIndex, frames: int) -> None:
-        self._index, self._step = index, math.ceil(frames / MOST_DRAFTS)
+        self._index = index
+        self._step = math.ceil(frames / MOST_DRAFTS)
         self._jpegs: list[bytes] = []
         self._closed, self._resume_s = Event(), 0.0
         self._skimmer = Thread(target=self._skim, daemon=True)

@@ -63,7 +63,8 @@ class MaskFollower:
         return with_boxes(replace(drawing, pinned=pinned), boxes), stops
 
     def _limit(self, drawing: Drawing, frame: int, step: int) -> Stop:
-        times_ms, cuts = self.recording.times_ms.tolist(), self.recording.cuts
+        times_ms = self.recording.times_ms.tolist()
+        cuts = self.recording.cuts
         shot = bisect_right(cuts, frame)
         first, end = [0, *cuts, len(times_ms)][shot : shot + 2]
         reach = bisect_left(times_ms, times_ms[frame] + step * 1000 * REACH_S)
@@ -76,7 +77,8 @@ class MaskFollower:
     ) -> tuple[dict[int, Floats], Stop]:
         if not hasattr(cv2, "TrackerCSRT"):
             return dict.fromkeys((frame, limit.frame), box), Stop(limit.frame, "no tracker")
-        size, times_s = self.recording.moment(frame).size, self.recording.times_ms / 1000
+        size = self.recording.moment(frame).size
+        times_s = self.recording.times_ms / 1000
         scale = min(TARGET_PX / float(np.sqrt(areas(box))), MOST_PICTURE_PX / max(size), 1)
         pictures = self._pictures(range(frame, limit.frame + step, step), round(scale * max(size)))
         target = _Target(next(pictures)[1], box * scale)
@@ -105,8 +107,10 @@ class _Target:
     """Its `box` moves and grows with what the tracker sees, and keeps its proportions."""
 
     def __init__(self, picture: Pixels, box: Floats) -> None:
-        self.box, self._bounds = box, np.array([0, 0, *picture.shape[1::-1]], float)
-        self._size, self._seen = sizes(box), np.rint(box.clip(0, self._bounds[[2, 3, 2, 3]]))
+        self.box = box
+        self._bounds = np.array([0, 0, *picture.shape[1::-1]], float)
+        self._size = sizes(box)
+        self._seen = np.rint(box.clip(0, self._bounds[[2, 3, 2, 3]]))
         if extents(self._seen).min() < 3:
             raise ValueError("too little of that mask is in the picture to follow")
         self._drawn, self._look = box, self._patch(picture, self._seen)

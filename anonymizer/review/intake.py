@@ -52,7 +52,8 @@ def take_choices(plan: Plan, settings: Settings, *, is_repeat: bool) -> None:
 
     `is_repeat` says so of a plan that does not know which command began it.
     """
-    asked, kept = _AskedChoices(settings.cost_ratio, settings.mask_scale), plan.choices
+    asked = _AskedChoices(settings.cost_ratio, settings.mask_scale)
+    kept = plan.choices
     before = plan.notes(CHOICES_NOTE, _AskedChoices).get(0, asked if is_repeat else _AskedChoices())
     ratio = asked.cost_ratio if asked.cost_ratio != before.cost_ratio else None
     scale = asked.mask_scale if asked.mask_scale != before.mask_scale else None
@@ -116,7 +117,8 @@ def _analyse(
     progress: Progress | None,
     held: dict[Job, Entry],
 ) -> list[FileReport]:
-    choices, searched = plan.choices, next((entry.targets for entry in held.values()), None)
+    choices = plan.choices
+    searched = next((entry.targets for entry in held.values()), None)
     settings = replace(
         settings,
         cost_ratio=choices.cost_ratio,

@@ -29,7 +29,8 @@ def open_session(
     progress: Progress | None = None,
     **options: Any,
 ) -> Session:
-    (settings, files), work = read_options(options), list_jobs(inputs, output)
+    settings, files = read_options(options)
+    work = list_jobs(inputs, output)
     side_files = replace(files, plan=None, save_plan=None, config=None)
     _require_reviewable(work, settings, side_files)
     path = files.save_plan or files.plan or location.default_path(work, output)

@@ -53,7 +53,8 @@ class Outputs:
         self._renderer: Thread | None = None
 
     def states(self) -> dict[int, State]:
-        notes, recipes = self._plan.notes(NOTE, _Written), self._current_recipes(self._plan)
+        notes = self._plan.notes(NOTE, _Written)
+        recipes = self._current_recipes(self._plan)
 
         def state(number: int, job: Job) -> State:
             if not (stamp := self._stamp(job)):
@@ -76,7 +77,8 @@ class Outputs:
             }
             return f"{self._paths(self._intake.jobs[number])[0]} {meanings[state]}"
         listed = list(states.values())
-        absent, behind = listed.count("absent"), listed.count("stale") + listed.count("foreign")
+        absent = listed.count("absent")
+        behind = listed.count("stale") + listed.count("foreign")
         parts = []
         if behind:
             parts.append(f"{behind} of {len(states)} files on disk lack the latest edits")
@@ -112,7 +114,9 @@ class Outputs:
         def progress(done: int, total: int | None) -> None:
             self.rendering = Rendering(True, done, total)
 
-        run, jobs, recipes = self._run, self._intake.jobs, self._current_recipes(snapshot)
+        run = self._run
+        jobs = self._intake.jobs
+        recipes = self._current_recipes(snapshot)
         # A folder's record lets it skip what is current. The page asks before replacing more.
         replaces = not run.work.is_batch or "foreign" in self.states().values()
         settings = replace(run.settings, overwrite=run.settings.overwrite or replaces)
@@ -129,10 +133,13 @@ class Outputs:
 
     def _current_recipes(self, plan: Plan) -> dict[int, str]:
         """A digest of all that decides each output, so that undoing an edit counts too."""
-        choices, revisions, recipes = plan.choices, plan.revisions(), {}
+        choices = plan.choices
+        revisions = plan.revisions()
+        recipes = {}
         settings = self._run.settings.as_json() | dict.fromkeys(NOT_IN_RECIPE)
         for number in self._intake.jobs:
-            basis, known = (revisions.get(number, -1), choices), self._recipes.get(number)
+            basis = (revisions.get(number, -1), choices)
+            known = self._recipes.get(number)
             if known is None or known[0] != basis:
                 edits = [edit for edit in plan.edits(number).values() if edit.changes_output]
                 parts = settings, self._run.files, msgspec.to_builtins([choices, edits])

@@ -58,10 +58,8 @@ class People:
         prominence = best.clarity + 8 * np.log(shown_for)
         accepted = np.isin(runs.track, accepted_tracks(self._edits))
         likely = np.maximum.reduceat(runs.likely | accepted, starts)
-        firsts, lasts = (
-            np.minimum.reduceat(runs.first, starts),
-            np.maximum.reduceat(runs.last, starts),
-        )
+        firsts = np.minimum.reduceat(runs.first, starts)
+        lasts = np.maximum.reduceat(runs.last, starts)
         ends = np.append(starts[1:], len(runs))[: len(starts)]
         columns = ids[starts], best.kind, firsts, lasts, best.clearest, best.track, likely
         table = np.column_stack([starts, ends, *columns])[np.lexsort([-prominence, -likely])]

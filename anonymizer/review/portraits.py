@@ -60,7 +60,8 @@ class Portraits:
         regions = self._recording.regions_on(frame)
         if track not in regions.track:
             raise ValueError(f"track {track} is not on frame {frame}")
-        own, rgb = regions[regions.track == track], self._footage.rgb(frame)
+        own = regions[regions.track == track]
+        rgb = self._footage.rgb(frame)
         box = own.xyxy[0].astype(float)
         reach = FACE_REACH if own.kind[0] == Kind.FACE and own.takes_margin[0] else BOX_REACH
         view = square_around(rgb, box, likeness.REACH, likeness.SIDE_PX)

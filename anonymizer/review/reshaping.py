@@ -29,7 +29,8 @@ def redrawn_to(drawing: Drawing, frame: int, box: Box) -> Drawing:
     nudges = [_nudge(drawing.box_on(n), box).tolist() if n == frame else NO_NUDGE for n in pinned]
     boxes = {}
     for number in {*drawing.frames, *pinned}:
-        old, nudge = drawing.box_on(number), between(pinned, nudges, number)
+        old = drawing.box_on(number)
+        nudge = between(pinned, nudges, number)
         boxes[number] = around(centres(old) + extents(old) * nudge[:2], extents(old) * nudge[2:])
     return with_boxes(replace(drawing, pinned=pinned), boxes)
 

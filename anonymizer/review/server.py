@@ -85,12 +85,14 @@ def serving(session: Session) -> Iterator[str]:
 
 def create_app(session: Session, token: str) -> Flask:
     """Everything is under `/token/`. A cookie would also be sent to other servers on this host."""
-    app, views = Flask(__name__, static_folder=None), Views(session)
+    app = Flask(__name__, static_folder=None)
+    views = Views(session)
 
     @app.before_request
     def admit() -> None:
         hosts = [f"{name}:{request.environ['SERVER_PORT']}" for name in ("127.0.0.1", "localhost")]
-        host, offered = request.headers.get("Host"), request.path.split("/")[1]
+        host = request.headers.get("Host")
+        offered = request.path.split("/")[1]
         same_origin = request.headers.get("Origin") in (None, f"http://{host}")
         has_token = hmac.compare_digest(offered.encode(), token.encode())
         if not (host in hosts and same_origin and has_token):
@@ -186,7 +188,8 @@ def _file_routes(session: Session, views: Views) -> Blueprint:
 
     @routes.post("/portraits")
     def portraits(file: int) -> Response:
-        places, jpeg_of = _body(_Portraits), session.viewer(file).portraits.jpeg
+        places = _body(_Portraits)
+        jpeg_of = session.viewer(file).portraits.jpeg
         if any(place.frame >= len(session.recording(file)) for place in places):
             abort(404)
         return _parcel([(None, jpeg_of(p.frame, p.box or p.track)) for p in places])

@@ -56,7 +56,8 @@ class Session:
     def viewer(self, number: int) -> Viewer:
         with self._viewing:
             if number not in self._viewers:
-                path, recording = Path(self.jobs[number].source), self.recording(number)
+                path = Path(self.jobs[number].source)
+                recording = self.recording(number)
                 self._viewers[number] = Viewer(path, recording, salvage=self._settings.salvage)
             self._viewers.move_to_end(number)
             while len(self._viewers) > OPEN_FILES:
@@ -75,7 +76,9 @@ class Session:
 
     def act(self, number: int, action: Action) -> Change:
         """Save what the action comes to, or raise ValueError and change nothing."""
-        found, file, change = self.found(number), self._file(number), Change({}, {})
+        found = self.found(number)
+        file = self._file(number)
+        change = Change({}, {})
 
         def changes_to(edits: Edits) -> Changes:
             change.after = dict(action.changes(edits, found))

@@ -16,7 +16,8 @@ class Viewer:
 
     def __init__(self, path: Path, recording: Recording, *, salvage: bool) -> None:
         self._index = FrameIndex(path, recording.times_ms.tolist(), salvage=salvage)
-        self._name, self._drafts = str(path), Drafts(self._index, len(recording))
+        self._name = str(path)
+        self._drafts = Drafts(self._index, len(recording))
         self.sound = Sound.of(path)
         played = self.new_footage()
         self.preview = Preview(recording, played, self._drafts)

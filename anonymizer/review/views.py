@@ -85,7 +85,8 @@ class Views:
 
     def sound(self, number: int, chunk: int) -> bytes:
         """16-bit stereo samples, with the muted ranges silent."""
-        sound, muted = self._sound(number), muted_ranges(self._plan.edits(number))
+        sound = self._sound(number)
+        muted = muted_ranges(self._plan.edits(number))
         return sound.samples(chunk * SOUND_CHUNK_S, SOUND_CHUNK_S, muted).astype("<i2").tobytes()
 
     def loudness(self, number: int, chunk: int) -> bytes:
@@ -100,7 +101,8 @@ class Views:
         return sound
 
     def _outcomes(self, number: int) -> list[Resolution]:
-        choices, known = self._plan.choices, self._doubts.get(number)
+        choices = self._plan.choices
+        known = self._doubts.get(number)
         if known is None or known[0] != choices:
             known = self._doubts[number] = choices, self._session.found(number).summary.doubts
         return outcomes(known[1], self._plan.edits(number))

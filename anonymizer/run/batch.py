@@ -59,7 +59,9 @@ class _Splitting:
     """Threads, each of which sees one long video through the pool."""
 
     def __init__(self, worker: Worker, pool: Pool, maker: str) -> None:
-        self._worker, self._pool, self._maker = replace(worker, stop=Event()), pool, maker
+        self._worker = replace(worker, stop=Event())
+        self._pool = pool
+        self._maker = maker
         self._threads = ThreadPoolExecutor(max(SPLIT_AT_ONCE, pool.workers // SPLIT_AT_ONCE))
 
     def submit(self, job: Job, plan: FilePlan | None) -> Future[Delivery]:
@@ -148,7 +150,8 @@ class _Batch:
     def _finish(self, job: Job, outcome: Outcome) -> None:
         # A cluster, or an earlier run, may have spelled the paths otherwise.
         report, outputs = outcome.report, self.worker.outputs(job)
-        report.input, report.output = label(job.source), report.output and str(job.target)
+        report.input = label(job.source)
+        report.output = report.output and str(job.target)
         report.matte = report.matte and str(outputs[-1])
         self._reports[job] = self.keep(outcome)
         if self.progress:

@@ -206,7 +206,8 @@ def _distinct_names(sources: list[Path]) -> list[Path]:
 
 def _walk(folder: Path, leaving_out: Path) -> Iterator[Path]:
     """Every file, every link to a folder, which is not followed, and every unreadable folder."""
-    unwanted, unreadable = os.path.realpath(leaving_out), list[OSError]()
+    unwanted = os.path.realpath(leaving_out)
+    unreadable = list[OSError]()
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(f for f in folders if os.path.realpath(Path(parent, f)) != unwanted)
         folders[:] = [name for name in folders if not name.endswith(SPANS_ENDING)]

@@ -47,7 +47,8 @@ class LocalPool:
         for _ in range(count):
             self._idle.put(self._adopted(Child.forked(self._worker)) if forks else None)
         # Twice as many, so that a process gets its next job while its last goes to the disk.
-        self._threads, self.capacity = ThreadPoolExecutor(2 * count), 4 * count
+        self._threads = ThreadPoolExecutor(2 * count)
+        self.capacity = 4 * count
 
     def submit(self, job: Job, plan: FilePlan | None) -> Future[Delivery]:
         assert self._threads is not None

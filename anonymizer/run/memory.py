@@ -27,7 +27,8 @@ BYTES_NAME, ARRAYS_NAME = "the bytes given", "the arrays given"
 
 
 def render_photo(data: bytes, settings: Settings) -> tuple[PhotoSource, list[Decided]]:
-    source, edits = PhotoSource(data, BYTES_NAME, settings), NO_EDITS
+    source = PhotoSource(data, BYTES_NAME, settings)
+    edits = NO_EDITS
     cores = settings.workers or usable_cores()
     analysed = list(analyse(source, load_analyser(settings), cores, Event()))
     if settings.points:

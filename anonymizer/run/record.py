@@ -40,7 +40,8 @@ class Record:
 
     def __init__(self, folder: Path, path: Path | None) -> None:
         """Without a `path`, it lasts for this run alone."""
-        self.path, self._folder = path, os.path.join(os.path.abspath(folder), "")
+        self.path = path
+        self._folder = os.path.join(os.path.abspath(folder), "")
         self._hashes: dict[bytes, tuple[str, str]] = {}
         self._changes: list[tuple[str, tuple[object, ...]]] = []
         with self._plain_errors():

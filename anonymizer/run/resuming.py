@@ -99,11 +99,9 @@ class Ledger:
         """The entry of what lies at `output`, or None if nothing does."""
         if not os.path.lexists(output):
             return None
-        record, source, remedy = (
-            self._record(job),
-            Path(job.source),
-            "use --overwrite to replace it",
-        )
+        record = self._record(job)
+        source = Path(job.source)
+        remedy = "use --overwrite to replace it"
         if (entry := record.entry(output)) is None:
             raise OutputError(
                 f"{output}: already exists, and no record says that it is ours; {remedy}"
@@ -125,7 +123,8 @@ class Ledger:
         return Outcome(report, plan and replace(plan, name=job.name))
 
     def _note(self, task: Task, delivery: Delivery) -> None:
-        (report, plan), source = delivery.outcome, Path(task.job.source)
+        report, plan = delivery.outcome
+        source = Path(task.job.source)
         if not (delivery.files and report.input_sha256):
             return
         record = self._record(task.job)

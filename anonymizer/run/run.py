@@ -44,7 +44,8 @@ class Run:
     _plan_numbers: dict[Job, int | None] = field(default_factory=dict, init=False)
 
     def execute(self, progress: Progress | None = None, stop: Event | None = None) -> Report:
-        began, worker = time.perf_counter(), self._worker(stop or Event())
+        began = time.perf_counter()
+        worker = self._worker(stop or Event())
         if self.new_plan:
             self.new_plan.choose(Choices(worker.settings.ratio, worker.settings.scale))
         if self.work.is_batch or worker.settings.cluster:
@@ -103,7 +104,8 @@ class Run:
         return files
 
     def _worker(self, stop: Event) -> Worker:
-        settings, choices = self.settings, self.plan.choices if self.plan else Choices()
+        settings = self.settings
+        choices = self.plan.choices if self.plan else Choices()
         settings = replace(
             settings,
             cost_ratio=float(settings.cost_ratio or choices.cost_ratio),

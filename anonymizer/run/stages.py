@@ -54,7 +54,8 @@ def _overlapped(
     if source.is_in_memory:
         yield from stage(takewhile(lambda _: not stop.is_set(), source.frames()))
         return
-    depth, unwanted = 1 if source.live else QUEUE_DEPTH, Event()
+    depth = 1 if source.live else QUEUE_DEPTH
+    unwanted = Event()
 
     def staged() -> Analysed:
         frames = in_background(source.frames(), depth, lambda: unwanted.is_set() or stop.is_set())

@@ -38,7 +38,8 @@ class Tally:
 
     def finish(self) -> None:
         report = self._report
-        report.faces, report.left_visible = len(self._faces), list(self._visible.values())
+        report.faces = len(self._faces)
+        report.left_visible = list(self._visible.values())
         report.people, report.plates = len(self._likely[Kind.FACE]), len(self._likely[Kind.PLATE])
         report.unsure = len(self._covered.difference(*self._likely.values()))
         report.edits = [edit.describe() for edit in self._edits.values() if edit.changes_output]

@@ -94,7 +94,8 @@ class Worker:
                 if watch:
                     watch(decided)
         if recorder:
-            sha256, recording = fingerprint(Path(job.source)), recorder.finish(job.name)
+            sha256 = fingerprint(Path(job.source))
+            recording = recorder.finish(job.name)
             plan = FilePlan(job.name, sha256, report.targets, recording, {}, stored(report.models))
         if self.extras.hashes:
             report.input_sha256 = plan.sha256 if plan else None
@@ -140,8 +141,11 @@ class Worker:
         self, job: Job, plan: FilePlan | None, report: FileReport, progress: Progress | None
     ) -> Generator[Decided]:
         """Fills in the report. Outputs appear only if it is run to its end."""
-        settings, target, edits = self.settings, self._target(job), plan.edits if plan else NO_EDITS
-        tally, matte_path = Tally(report, settings.ratio, edits), self._matte(job)
+        settings = self.settings
+        target = self._target(job)
+        edits = plan.edits if plan else NO_EDITS
+        tally = Tally(report, settings.ratio, edits)
+        matte_path = self._matte(job)
         with ExitStack() as stack:
             source = stack.enter_context(closing(self._open(job)))
             # Entered first, so that it appears only once the covered picture has.
@@ -190,7 +194,8 @@ class Worker:
 
     def _analysed(self, source: Source, plan: FilePlan | None, report: FileReport) -> Analysed:
         if plan:
-            report.targets, report.models = list(plan.targets), models_in(plan)
+            report.targets = list(plan.targets)
+            report.models = models_in(plan)
             return replay(source, plan.recording, self.stop)
         analyser = self.analyser or load_analyser(self.settings)
         report.device, report.targets = analyser.device, self.settings.target_names

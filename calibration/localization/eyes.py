@@ -41,7 +41,8 @@ def read_portraits(path: Path) -> list[Portrait]:
         )
     portraits = []
     for row, pair in zip(rows, eyes, strict=True):
-        subject, image = row.text("subject"), path.parent / row.text("image").replace("\\", "/")
+        subject = row.text("subject")
+        image = path.parent / row.text("image").replace("\\", "/")
         if counts[subject] < FEWEST_PHOTOS_EACH:
             raise row.error(f"{subject} has fewer than {FEWEST_PHOTOS_EACH} photos")
         if pair[0, 0] > pair[1, 0]:

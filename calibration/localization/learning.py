@@ -81,7 +81,8 @@ def perturbed_accesses(
 
 
 def learn(experiment: Experiment, accesses: Accesses, rng: Generator) -> Surrogate:
-    points, accepted = scaled(accesses.errors, experiment.low, experiment.high), accesses.accepted
+    points = scaled(accesses.errors, experiment.low, experiment.high)
+    accepted = accesses.accepted
     counts = np.array([count for count in NEIGHBOURS if count <= len(points) / 2])
     knn_loss, mlp_loss = np.zeros(len(counts)), np.zeros(len(HIDDEN_UNITS))
     for known, held in tqdm(
@@ -94,7 +95,8 @@ def learn(experiment: Experiment, accesses: Accesses, rng: Generator) -> Surroga
             guess = _perceptron(points[known], accepted[known], units)(points[held])
             mlp_loss[index] += ((guess - accepted[held]) ** 2).mean()
 
-    neighbours, tree = int(counts[knn_loss.argmin()]), KDTree(points)
+    neighbours = int(counts[knn_loss.argmin()])
+    tree = KDTree(points)
     slabs = np.linspace(-1, 1, GRID_SIDE)[np.indices([GRID_SIDE] * 3)].reshape(3, GRID_SIDE, -1)
     table = [
         accepted[tree.query(slab, neighbours)[1]].mean(axis=1) for slab in slabs.transpose(1, 2, 0)

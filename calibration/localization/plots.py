@@ -32,7 +32,8 @@ def _plane(scale: float) -> Floats:
 
 
 def _verification_error(path: Path, sampled: Accesses, surrogate: Surrogate) -> None:
-    wrong, edges = verification_error(sampled.accepted), np.linspace(-1, 1, BINS + 1)
+    wrong = verification_error(sampled.accepted)
+    edges = np.linspace(-1, 1, BINS + 1)
     with figure(path, columns=3, rows=3, sharex=True, sharey=True) as axes:
         for column, scale in enumerate(SCALES):
             near = np.abs(sampled.errors[:, 2] - scale) < SLAB

@@ -75,7 +75,8 @@ def run_study(
     )
 
     true_box = TrueBox.fit(known_boxes[localizers.BUNDLED], known_eyes)
-    masking, masks_per_photo = true_box.experiment(), math.ceil(per_photo * MASK_ACCESS_SHARE)
+    masking = true_box.experiment()
+    masks_per_photo = math.ceil(per_photo * MASK_ACCESS_SHARE)
     masked = [perturbed_accesses(masking, g, threshold, masks_per_photo, rng) for g in groups]
     mask_surrogate = learn(masking, Accesses.join(masked), rng)
     boxes = np.concatenate([half.bundled_boxes for half in halves])

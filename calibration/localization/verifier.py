@@ -93,7 +93,8 @@ def equal_error_threshold(group: Group, false_claims: int, rng: Generator) -> fl
             for n, p in enumerate(group.portraits)
         ]
     )
-    clients, impostors = np.sort(scores[:, 0]), np.sort(scores[:, 1:], axis=None)
+    clients = np.sort(scores[:, 0])
+    impostors = np.sort(scores[:, 1:], axis=None)
     rejected = np.searchsorted(clients, impostors) / len(clients)
     accepted = 1 - np.arange(len(impostors)) / len(impostors)
     return float(impostors[np.abs(rejected - accepted).argmin()])

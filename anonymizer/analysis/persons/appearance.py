@@ -30,7 +30,8 @@ _OFFSETS = _sample_offsets()
 def looks_of(canvas: Canvas, faces: Floats) -> Floats:
     """RGB in 0..1, `(faces, bands, cells, 3)`. Cells outside the picture are NaN."""
     size = np.array([canvas.width, canvas.height], np.float32)
-    middles, scales = np.float32(centres(faces) / size), np.float32(sizes(faces)[:, None] / size)
+    middles = np.float32(centres(faces) / size)
+    scales = np.float32(sizes(faces)[:, None] / size)
     places = middles[:, None, None, None] + scales[:, None, None, None] * _OFFSETS
     means = []
     for plane in canvas.planes:

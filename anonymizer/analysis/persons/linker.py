@@ -30,7 +30,8 @@ class Linker:
 
     def step(self, frame: Frame, regions: Regions) -> Regions:
         if regions.moment.shot != self._shot:
-            self._shot, self._cast = regions.moment.shot, _Cast(self._numbers)
+            self._shot = regions.moment.shot
+            self._cast = _Cast(self._numbers)
         is_face = regions.kind == Kind.FACE
         if is_face.all():
             return self._cast.step(frame, regions)
@@ -41,14 +42,17 @@ class _Cast:
     """The people of one shot. Each has one track at a time, and any number of parts."""
 
     def __init__(self, numbers: Iterator[int]) -> None:
-        self._numbers, self._holder, self._parts = numbers, Holder(numbers), Parts()
+        self._numbers = numbers
+        self._holder = Holder(numbers)
+        self._parts = Parts()
         self._people: list[Person] = []
         self._waiting_since_s: dict[int, float] = {}
         self._renumbered: dict[int, int] = {}
         self._updated_s = -np.inf
 
     def step(self, frame: Frame, faces: Regions) -> Regions:
-        time_s, rows = faces.moment.time_s, {t: row for row, t in enumerate(faces.track.tolist())}
+        time_s = faces.moment.time_s
+        rows = {t: row for row, t in enumerate(faces.track.tolist())}
         for person in self._people.copy():
             person.row = rows.get(person.track)
             if person.is_forgotten(time_s):
@@ -91,7 +95,8 @@ class _Cast:
             return
         time_s = self._updated_s = faces.moment.time_s
         xyxy = faces.xyxy[list(present)].astype(float)
-        looks, has_company = looks_of(frame.canvas(), xyxy), _have_company(xyxy, faces)
+        looks = looks_of(frame.canvas(), xyxy)
+        has_company = _have_company(xyxy, faces)
         changes = difference(looks, np.array([person.look for person in present.values()]))
         for n, (row, person) in enumerate(present.items()):
             if has_company[n]:
@@ -106,7 +111,8 @@ class _Cast:
 
     def _welcome(self, frame: Frame, faces: Regions, rows: list[int], is_plain: Flags) -> None:
         """Give each of those faces to the one absent person whom it fits, or to a new person."""
-        time_s, tracks = faces.moment.time_s, faces.track[rows].tolist()
+        time_s = faces.moment.time_s
+        tracks = faces.track[rows].tolist()
         self._waiting_since_s = {t: self._waiting_since_s.get(t, time_s) for t in tracks}
         if not rows:
             return
@@ -147,7 +153,8 @@ def _can_return(person: Person, time_s: float) -> bool:
 
 def _have_company(xyxy: Floats, faces: Regions) -> Flags:
     """Whether another head of like size is near each of those."""
-    others, size = faces.xyxy[faces.evidence > COMPANY_EVIDENCE].astype(float), sizes(xyxy)[:, None]
+    others = faces.xyxy[faces.evidence > COMPANY_EVIDENCE].astype(float)
+    size = sizes(xyxy)[:, None]
     distances = np.linalg.norm(centres(xyxy)[:, None] - centres(others), axis=-1) / size
     is_near = (distances > 0.6) & (distances < COMPANY_SIZES)
     return np.asarray((is_near & (np.abs(np.log2(sizes(others) / size)) < 1)).any(axis=1))

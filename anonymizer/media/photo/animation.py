@@ -136,11 +136,13 @@ def _triples(*numbers: int) -> bytes:
 
 def _paletted(rgb: Samples, drawn: Samples, colours: int) -> Image.Image:
     """Only the pixels that are drawn compete for the palette."""
-    indices, palette = np.full(drawn.shape, GIF_CLEAR, np.uint8), b""
+    indices = np.full(drawn.shape, GIF_CLEAR, np.uint8)
+    palette = b""
     if drawn.any():
         # Pillow's default merges near colours even where the palette has room for all.
         reduced = Image.fromarray(rgb[drawn][None]).quantize(colours, Image.Quantize.MEDIANCUT)
-        indices[drawn], palette = np.asarray(reduced)[0], bytes(reduced.getpalette() or [])
+        indices[drawn] = np.asarray(reduced)[0]
+        palette = bytes(reduced.getpalette() or [])
     image = Image.fromarray(indices)
     image.putpalette(palette.ljust(3 * 256, b"\0"))
     return image

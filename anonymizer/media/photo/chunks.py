@@ -42,7 +42,8 @@ def item_properties(data: bytes | bytearray) -> list[Chunk]:
         meta = dict(_boxes(dict(_boxes(memoryview(data)))[b"meta"][4:]))
         store = dict(_boxes(meta[b"iprp"]))
         boxes, table = list(_boxes(store[b"ipco"])), store[b"ipma"]
-        item_bytes, index_bytes = 4 if table[0] else 2, 2 if table[3] & 1 else 1
+        item_bytes = 4 if table[0] else 2
+        index_bytes = 2 if table[3] & 1 else 1
         start, mask = 8, (1 << 8 * index_bytes - 1) - 1
         while start < len(table):
             first = start + item_bytes + 1
@@ -62,7 +63,8 @@ def colour_codes_in(avif: bytes | bytearray) -> memoryview | None:
 
 def _boxes(view: memoryview) -> Iterator[Chunk]:
     while len(view) >= 8:
-        (length, name), header = struct.unpack_from(">I4s", view), 8
+        length, name = struct.unpack_from(">I4s", view)
+        header = 8
         if length == 1:
             length, header = int.from_bytes(view[8:16]), 16
         length = length if length >= header else len(view)

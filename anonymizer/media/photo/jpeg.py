@@ -17,7 +17,8 @@ def lacks_only_its_end(data: bytes) -> bool:
         restarts = b"".join(bytes([0xFF, 0xD0 + number]) + filler for number in range(8))
         with Image.open(io.BytesIO(data + filler + restarts + END), formats=["JPEG"]) as image:
             decoded.append(image.tobytes())
-            components, is_progressive = len(image.mode), "progressive" in image.info
+            components = len(image.mode)
+            is_progressive = "progressive" in image.info
     return decoded[0] == decoded[1] and (not is_progressive or _has_every_scan(data, components))
 
 

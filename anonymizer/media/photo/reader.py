@@ -147,7 +147,8 @@ def has_heif() -> bool:
 
 def _picture(image: Image.Image, data: bytes, animation: Photo | None) -> tuple[Page, Tags]:
     """The frames of an animation share the tags of the first."""
-    is_tiff, bits = image.format == "TIFF", deep.bits_of(image, data)
+    is_tiff = image.format == "TIFF"
+    bits = deep.bits_of(image, data)
     found = deep.read(image, data, bits)
     if not (found or is_tiff):
         image.load()
@@ -164,7 +165,9 @@ def _picture(image: Image.Image, data: bytes, animation: Photo | None) -> tuple[
         dpi = tags.dpi[::-1] if tags.dpi and transposed else tags.dpi
         tags = replace(tags, dpi=dpi, geotiff={})
     page = Page(np.ascontiguousarray(samples), mode, duration_ms=image.info.get("duration", 0))
-    page.bits, page.premultiplied, page.wraps = bits, is_premultiplied, xmp.wraps(tags.xmp_values)
+    page.bits = bits
+    page.premultiplied = is_premultiplied
+    page.wraps = xmp.wraps(tags.xmp_values)
     return page, tags
 
 

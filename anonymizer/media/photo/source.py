@@ -33,7 +33,9 @@ class PhotoSource:
     live, is_in_memory, dropped_frames = False, True, 0
 
     def __init__(self, data: bytes, name: str, settings: Settings) -> None:
-        self.name, self.inventory, self._settings = name, Inventory(), settings
+        self.name = name
+        self.inventory = Inventory()
+        self._settings = settings
         self._photo = Photo.read(data, name, salvage=settings.salvage)
         self.expected_frames = len(self._photo.pages)
         if self._photo.is_salvaged:

@@ -61,7 +61,9 @@ class Tags:
     @classmethod
     def of(cls, image: Image.Image, data: bytes) -> Self:
         """Those of the picture that `image` is at. It is not decoded."""
-        info, png, never_kept = dict(image.info), {}, list(_private_parts(image, data))
+        info = dict(image.info)
+        png = {}
+        never_kept = list(_private_parts(image, data))
         if image.format == "PNG":  # Pillow finds what follows the pixels only by decoding them.
             for name, body in png_chunks(data):
                 if (PNG_COLOUR_CHUNKS | PNG_LEVEL_CHUNKS | {b"cICP": 4}).get(name) == len(body):

@@ -56,7 +56,8 @@ class SteadyAac:
         encoder = av.CodecContext.create("aac", "w")
         encoder.sample_rate, encoder.layout = RATES[self._first[0]], LAYOUTS[self._first[1]]
         encoder.format = "fltp"
-        self._converter, self.has_converted = Converter(self._decoder, encoder), True
+        self._converter = Converter(self._decoder, encoder)
+        self.has_converted = True
         return self._converter
 
     def _unwrapped(self, packet: Packet[Any]) -> list[Packet[Any]]:

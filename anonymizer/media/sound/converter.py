@@ -106,7 +106,8 @@ class Converter:
         if not interleaved.size:
             return []
         frame = AudioFrame.from_ndarray(self._with_silences(interleaved), "flt", self._layout)
-        frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+        frame.sample_rate = self._rate
+        frame.time_base = Fraction(1, self._rate)
         frame.pts = self._next or 0
         self._next = frame.pts + frame.samples
         return self._encoder.encode(frame)

@@ -49,7 +49,8 @@ class Detection(NamedTuple):
 def detections_in(file: str | None, decided: Decided) -> Iterator[Detection]:
     """Boxes end at the picture's edge."""
     regions = decided.regions[decided.covered]
-    moment, boxes = regions.moment, np.clip(regions.xyxy, 0, regions.moment.size * 2)
+    moment = regions.moment
+    boxes = np.clip(regions.xyxy, 0, regions.moment.size * 2)
     columns = regions.kind, regions.person, regions.track, boxes, regions.chance.round(4)
     for kind, person, track, box, chance in zip(*(c.tolist() for c in columns), strict=True):
         x1, y1, x2, y2 = box
