@@ -115,10 +115,9 @@ def _changes(pages: Sequence[Page]) -> Iterator[Area]:
             continue
         changed = (page.samples != pages[index - 1].samples).any(axis=2)
         left, top, width, height = cv2.boundingRect(changed.view(np.uint8))
-        yield (
-            slice(top - top % 2, top + max(height, 1)),
-            slice(left - left % 2, left + max(width, 1)),
-        )
+        rows = slice(top - top % 2, top + max(height, 1))
+        columns = slice(left - left % 2, left + max(width, 1))
+        yield rows, columns
 
 
 def _whole(page: Page) -> Area:
