@@ -1,6 +1,7 @@
 """Options from flags, keywords and a settings file."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -14,6 +15,7 @@ import anonymizer
 from anonymizer.cli.command import THE_COMMANDS_OWN, app
 from anonymizer.errors import SettingsError
 from anonymizer.run.options import FILES, SETTINGS, read_options
+from calibration.cli import app as lab
 
 ROOT = Path(__file__).parents[3]
 
@@ -28,6 +30,16 @@ def test_the_command_the_library_and_the_manual_have_the_same_options():
     assert names - set(THE_COMMANDS_OWN) == {*SETTINGS, *FILES}
     manual = (ROOT / "docs/usage.md").read_text()
     assert [option.name for option in options if f"`{option.opts[0]}" not in manual] == []
+
+
+def test_the_manual_has_every_option_of_the_lab_and_no_option_that_neither_command_has():
+    commands = [typer.main.get_command(app), *typer.main.get_command(lab).commands.values()]
+    options = [option for command in commands for option in command.params]
+    flags = {flag for option in options for flag in option.opts if flag.startswith("--")}
+    opposites = {flag for option in options for flag in option.secondary_opts}
+    pages = [ROOT / f"docs/{name}.md" for name in ("usage", "calibration", "localization")]
+    written = {flag for page in pages for flag in re.findall(r"--\w[\w-]*", page.read_text())}
+    assert written - opposites - {"--help"} == flags
 
 
 def test_the_version_is_the_packages():

@@ -1,7 +1,6 @@
 """A review, driven as an operator would."""
 
 import os
-import time
 
 import av
 import numpy as np
@@ -14,6 +13,7 @@ from tests.anonymizer.review.footage import FPS
 MAGENTA = {"style": "solid", "color": "ff00ff"}
 NO_BROWSER = os.environ | {"BROWSER": "true"}
 TENTH = 4800  # Samples in 0.1 s, the step of a list of loudnesses.
+TWO_REPAINTS = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 WATCH_PLAYBACK = f"""async () => {{
     const {{ on, state }} = await import("./static/state.js");
     const {{ start }} = AudioBufferSourceNode.prototype;
@@ -116,7 +116,8 @@ class Operator:
 
     def choose(self, label, within="#inspector"):
         self.page.locator(within).get_by_role("button", name=label).first.click()
-        time.sleep(0.05)
+        # A dialog's answer comes in a task of its own, which has run by the second repaint.
+        self.page.evaluate(TWO_REPAINTS)
         self.settle()
 
     def render(self):

@@ -24,6 +24,7 @@ from anonymizer.review.actions import ConflictError, Reshape, Store
 from anonymizer.review.found import Found
 from anonymizer.review.people import People
 from anonymizer.review.reshaping import corrected_to, redrawn_to, spread
+from tests import scenes
 from tests.anonymizer.review import footage
 from tests.anonymizer.review.reviewing import NO_BROWSER, covered_frames, is_magenta, render
 from tests.anonymizer.test_released import RELEASED, SAMPLE
@@ -42,7 +43,7 @@ def folder(tmp_path):
 def test_an_edit_during_a_render_is_kept_for_the_next(session, output):
     session.outputs.start_render()
     session.act(1, Store([ZONE]))
-    session.outputs._renderer.join()
+    scenes.wait_for(lambda: not session.outputs.rendering.running)
     assert (session.outputs.states(), covered_frames(output, (9, 9))) == ({1: "stale"}, [])
     assert render(session) == []
     assert (session.outputs.states(), covered_frames(output, (9, 9))) == ({1: "current"}, [0])

@@ -1,12 +1,12 @@
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from anonymizer.errors import OutputError
 from anonymizer.run.jobs import list_jobs
+from tests import player
 
 
 def listed(folder):
@@ -26,8 +26,7 @@ def test_content_decides_what_is_media_and_what_its_output_is_called(folder, cli
         shutil.copy(clip, folder / name)
     for name in ("d.mp4", "e.dat", "f.jpg"):
         shutil.copy(portrait, folder / name)
-    ffmpeg = ["ffmpeg", "-v", "error", "-i", clip]
-    subprocess.run([*ffmpeg, "-an", "-f", "vob", folder / "g.ps", "-vn", folder / "song.m4a"])
+    player.ffmpeg("-i", clip, "-an -f vob", folder / "g.ps", "-vn", folder / "song.m4a")
     (folder / "page.ps").write_text("%!PS")
     (folder / "raw.nef").write_bytes(b"II*\0" + bytes(99))
     (folder / "._f.jpg").write_bytes(b"\0\5\x16\7")

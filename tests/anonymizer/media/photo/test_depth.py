@@ -1,5 +1,3 @@
-import subprocess
-
 import cv2
 import imagecodecs
 import numpy as np
@@ -7,7 +5,7 @@ import pillow_heif
 import pytest
 import tifffile
 
-from tests import scenes
+from tests import player, scenes
 from tests.anonymizer.media.photo.pictures import NOSE, RGB, account, exiftool, run
 
 DEEP = RGB.astype(np.uint16) * 256 + np.random.default_rng(0).integers(
@@ -19,8 +17,7 @@ INKS = np.dstack([65535 - DEEP, np.zeros_like(ALPHA)])
 
 
 def decoded(path, layout="rgb48le"):
-    command = ["ffmpeg", "-v", "error", "-i", path, "-pix_fmt", layout, "-f", "rawvideo", "-"]
-    raw = subprocess.run(command, capture_output=True, check=True).stdout
+    raw = player.ffmpeg("-i", path, f"-pix_fmt {layout} -f rawvideo -")
     return np.frombuffer(raw, "<u2").reshape(*RGB.shape[:2], -1)
 
 

@@ -1,6 +1,4 @@
-import json
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -8,15 +6,15 @@ from PIL import Image
 
 from anonymizer import anonymize
 from anonymizer.errors import OutputError
-from tests import scenes
+from tests import player, scenes
 
 SOLID = {"style": "solid", "color": "ff00ff"}
 
 
 def probe(path):
-    command = ["ffprobe", "-v", "error", "-select_streams", "v", "-count_frames", "-of", "json"]
     fields = "stream=width,height,r_frame_rate,nb_read_frames:stream_tags=timecode"
-    return json.loads(subprocess.check_output([*command, "-show_entries", fields, path]))["streams"]
+    options = "-select_streams", "v", "-count_frames", "-show_entries", fields
+    return player.probe(path, *options)["streams"]
 
 
 def test_a_photos_matte_is_white_exactly_where_it_is_covered(portrait):
@@ -32,13 +30,11 @@ def test_a_photos_matte_is_white_exactly_where_it_is_covered(portrait):
 
 def test_a_videos_matte_has_its_size_frames_rate_and_timecode(clip):
     source, matte = clip.with_name("in.mov"), clip.with_name("matte.mov")
-    options = ["-an", "-r", "30000/1001", "-timecode", "10:00:00;00"]
-    subprocess.run(["ffmpeg", "-v", "error", "-i", clip, *options, source], check=True)
+    player.ffmpeg("-i", clip, "-an -r 30000/1001 -timecode 10:00:00;00", source)
     anonymize(source, matte=matte, detect_only=True)
     assert probe(matte) == probe(source)
     assert probe(matte)[0]["tags"] == {"timecode": "10:00:00;00"}
-    command = ["ffmpeg", "-v", "error", "-i", matte, "-f", "rawvideo", "-pix_fmt", "gray", "-"]
-    frames = np.frombuffer(subprocess.check_output(command), np.uint8).reshape(-1, 160, 256)
+    frames = player.pictures(matte, "gray")
     assert frames[:, 60:80, 56:70].min() > 250
     assert frames[:, :, 200:].max() < 5
     assert len(list(clip.parent.iterdir())) == 3

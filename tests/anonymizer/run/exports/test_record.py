@@ -1,7 +1,6 @@
 import hashlib
 import json
 import shutil
-import subprocess
 from contextlib import closing
 
 import msgspec
@@ -21,7 +20,7 @@ from anonymizer.plan.storage import Plan
 from anonymizer.run.models import MISS_RATES, MissRate
 from anonymizer.run.report import FileReport
 from anonymizer.run.tally import Tally
-from tests import scenes
+from tests import player, scenes
 
 FIRST_FIELDS = {"input", "output", "status", "error", "frames", "dropped_frames", "faces", "doubts"}
 FIRST_FIELDS |= {"frames_with_faces", "device", "seconds", "kept", "removed", "warnings"}
@@ -148,7 +147,7 @@ def test_a_mute_that_the_record_lists_is_in_the_output(clip):
     with closing(Plan.open(path)) as plan:
         plan.edit(plan.entries()[0].number, [mute := Mute(0, 0.1, 0.2)])
     assert anonymize(clip, out, plan=path).files[0].edits == [mute.describe()]
-    command = ["ffmpeg", "-v", "error", "-i", out, "-f", "f32le", "-ar", "48000", "-"]
-    by_ms = np.abs(np.frombuffer(subprocess.check_output(command), np.float32)[: 48 * 300])
+    samples = np.frombuffer(player.ffmpeg("-i", out, "-f f32le -ar 48000 -"), np.float32)
+    by_ms = np.abs(samples[: 48 * 300])
     by_ms = by_ms.reshape(-1, 48).max(axis=1)
     assert by_ms[110:190].max() < 0.02 < by_ms[260:290].min()
