@@ -65,7 +65,7 @@ class Window:
         return cls(
             serials=history.tracks.serial[None],
             places=history.tracks.xyxy[None].copy(),
-            company=np.full((1, len(history.tracks)), np.log(max(sure, 1))),
+            company=np.full((1, len(history.tracks)), np.log(np.maximum(sure, 1))),
             boxes=cells["box"],
             lifts=cells["lift"],
             conflicts=cells["conflict"],
