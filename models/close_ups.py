@@ -1,10 +1,10 @@
-"""Lessons for the close-up network: does a face fill this frame, and reach beyond it?"""
+"""Lessons for the close-up network: does a face overflow this frame, or this strip of one?"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from anonymizer.analysis.detectors.coding import CROP_PX
+from anonymizer.analysis.detectors.coding import CROP_PX, STRIP_SHAPE
 from models import course
 from models.atlas import LEVELS, Atlas
 from models.geometry import areas, around, centres, clipped, extents, log_uniform, sizes, uniform
@@ -27,11 +27,12 @@ def mixture(atlas: Atlas, batch: int) -> Mixture:
     faces = faces[torch.multinomial(sizes(faces.xyxy), FRAMES, replacement=True)]
     centre, extent = centres(faces.xyxy), extents(faces.xyxy)
     short = (sizes(faces.xyxy) / log_uniform(*FRAME_HEIGHTS, FRAMES)).clamp(min=LEAST_FRAME_PX)
-    within = _framed(faces.pictures, centre + 0.11 * torch.randn(FRAMES, 2) * extent, short)
+    within = _framed(faces.pictures, centre + 0.11 * torch.randn(FRAMES, 2) * extent, short, 0)
     below = torch.stack([uniform(-1.8, 1.8, FRAMES), uniform(-0.8, 2.5, FRAMES)], 1)
     near = _framed(faces.pictures, centre + below * extent, short)
     wider = sizes(faces.xyxy) * log_uniform(1.4, 3.5, FRAMES)
     portraits = _framed(faces.pictures, centre + 0.3 * torch.randn(FRAMES, 2) * extent, wider)
+    cut = _strips(faces)
 
     pictures = torch.multinomial(atlas.weights * (atlas.ground > Ground.UNKNOWN), FRAMES, True)
     shapes = atlas.shapes[pictures, 0]
@@ -43,22 +44,38 @@ def mixture(atlas: Atlas, batch: int) -> Mixture:
         filled = torch.cat([_filled_share(atlas, frames[rows]) for rows in parts])
         whole = functional.pad(atlas.shapes[frames.pictures, 0], (2, 0)).float()
         is_real = areas(clipped(frames.xyxy, whole)) > 0.9 * areas(frames.xyxy)
-        return Pool(frames, (is_real & (filled > 0.35 if is_face else filled < 0.24)).float())
+        return Pool(frames, (is_real & (filled > 0.27 if is_face else filled < 0.2)).float())
 
     shares = {
-        pool(within, is_face=True): 0.3,
+        pool(within, is_face=True): 0.16,
+        pool(cut, is_face=True): 0.14,
         pool(near, is_face=False): 0.2,
-        pool(portraits, is_face=False): 0.15,
-        pool(others, is_face=False): 0.35,
+        pool(portraits, is_face=False): 0.1,
+        pool(others, is_face=False): 0.4,
     }
     return Mixture(shares, batch)
 
 
-def _framed(pictures: Tensor, centre: Tensor, short: Tensor) -> Places:
+def _framed(pictures: Tensor, centre: Tensor, short: Tensor, strip_share: float = 0.5) -> Places:
     aspect = torch.tensor([16 / 9, 16 / 9, 3 / 2, 4 / 3, 1])[torch.randint(5, short.shape)]
     extent = torch.stack([short * aspect, short], 1)
     is_portrait = torch.rand(len(short), 1) < 0.2
-    return Places(pictures, around(centre, torch.where(is_portrait, extent.flip(1), extent)))
+    extent = torch.where(is_portrait, extent.flip(1), extent)
+    strip = short[:, None] * torch.tensor([STRIP_SHAPE, 1]) * 1.8
+    is_strip = torch.rand(len(short), 1) < strip_share
+    return Places(pictures, around(centre, torch.where(is_strip, strip, extent)))
+
+
+def _strips(faces: Places) -> Places:
+    """The side of a picture whose edge cuts each face."""
+    count, extent = len(faces), extents(faces.xyxy)
+    height = sizes(faces.xyxy) / uniform(0.45, 1.15, count)
+    size, shown = height[:, None] * torch.tensor([STRIP_SHAPE, 1]), uniform(0.15, 0.7, count)
+    across = torch.randn(count).sign() * ((0.5 - shown) * extent[:, 0] + size[:, 0] / 2)
+    down = uniform(-0.25, 0.25, count) * height
+    return Places(
+        faces.pictures, around(centres(faces.xyxy) + torch.stack([across, down], 1), size)
+    )
 
 
 def _filled_share(atlas: Atlas, frames: Places) -> Tensor:

@@ -46,7 +46,7 @@ def test_few_faces_are_exposed_in_video():
 def test_pictures_with_nothing_to_hide_get_few_masks(targets, most_strays):
     result = Exposure.of((NOBODY, mask) for mask in covered(gallery.grounds(), targets=targets))
     assert sum(result.strays) <= most_strays
-    assert np.mean(result.masked) <= 0.02
+    assert np.mean(result.masked) <= 0.025  # Nearly all of it on the heads on coins.
 
 
 def test_a_released_calibration_covers_all_that_its_release_did():

@@ -40,7 +40,7 @@ COST_BOUNDS = (-4, 8)
 SMOOTHNESS, SHRINKAGE = 20.0, 3.0  # Pull rare sizes to their neighbours, and all towards 0.
 # Against a stray on a filmed photo, where many are faces that nobody labelled. A miss also takes
 # the cost ratio and the stake.
-MISS_COST, REAL_STRAY_COST = 8.0, 15.0
+MISS_COST, REAL_STRAY_COST = 12.0, 30.0
 
 
 def unfitted_rule(stakes: Stakes) -> TemporalRule:

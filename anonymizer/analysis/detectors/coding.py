@@ -7,6 +7,7 @@ from anonymizer.core.boxes import Floats, around, centres, extents
 CELL_PX = 8  # A scanner predicts once per cell.
 CROP_PX = 48  # The second look's input.
 CROP_CONTEXT = 1.9  # A crop's side, in candidate sizes.
+STRIP_SHAPE = 0.28  # Width over height, of a picture's side as the close-up network sees it.
 TYPICAL_FACE_PX = 24
 # Stretches the box channels to the logit's range, since all five share one int8 scale.
 OFFSET_UNIT_PX, LOG_SIZE_UNIT = 4, 1 / 6

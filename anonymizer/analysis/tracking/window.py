@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from anonymizer.analysis.tracking.history import History
 from anonymizer.analysis.tracking.timeline import Timeline
-from anonymizer.core.boxes import Flags, Floats, Indices, areas, intersection
+from anonymizer.core.boxes import Flags, Floats, Indices, areas, intersection, sizes
 from anonymizer.core.columns import Integers
 
 CLARITY_POWER, LEAST_CLARITY = 3, 0.1
+GROUP_SHARES = (0.4, 0.8)  # Of the picture's shorter side.
 SURE_LIFT = 6.0  # On average over a track's frames.
 LOOK_S = 0.2  # A frame that shows for longer than this counts as several.
 
@@ -21,7 +22,8 @@ class Window:
     """Arrays are `(frames, tracks, ...)`, but the first three have one row, and `sides` two.
 
     - `places` are the tracks' latest boxes.
-    - `company` is the log count of the tracks that are sure, or 0 if there are none.
+    - `company` is the log count of the tracks that are sure, or 0 if there are none. It fades
+      for a track too large to be one of a group.
     - `boxes`, `lifts` and `conflicts` are the sightings. A lift of 0 means unseen.
     - `travel` is how far each track is from where it is on the frame being decided.
     - `ages_s` is each frame's time minus that of the frame being decided.
@@ -62,10 +64,11 @@ class Window:
         path = history.tracks.xyxy + np.tile(cells["travel"] - travel[-1], 2)
         in_view = intersection(path, np.array([0, 0, *now.thumbnail.picture_size], float))
         sure = np.count_nonzero((looks * cells["lift"]).sum(axis=0) > SURE_LIFT * looks.sum())
+        shares = sizes(history.tracks.xyxy) / min(now.thumbnail.picture_size)
         return cls(
             serials=history.tracks.serial[None],
             places=history.tracks.xyxy[None].copy(),
-            company=np.full((1, len(history.tracks)), np.log(np.maximum(sure, 1))),
+            company=np.log(max(int(sure), 1)) * np.interp(shares, GROUP_SHARES, (1, 0))[None],
             boxes=cells["box"],
             lifts=cells["lift"],
             conflicts=cells["conflict"],
