@@ -3,11 +3,15 @@
 import math
 from typing import Protocol
 
+import cv2
+import numpy as np
+
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.canvas import Canvas
 from anonymizer.core.picture import Picture
 
 SMALL_FRAME_PIXELS = 960 * 540  # A quarter of 1080p, which is what the coarse scanner sees of that.
+BRIGHT_FROM = 200  # Of 255.
 
 
 class Frame(Protocol):
@@ -43,6 +47,13 @@ class Frame(Protocol):
     def canvas(self) -> Canvas: ...
 
 
-def is_examined_closely(frame: Frame) -> bool:
-    """A photo has no neighbouring frames to lean on, and a small frame costs little."""
-    return frame.still or math.prod(frame.size) <= SMALL_FRAME_PIXELS
+def pictures_of(frame: Frame, rgb: Pixels, alpha: Pixels | None) -> list[Picture]:
+    """Its colours alone and, with `alpha`, as they show on a backdrop that they stand out from."""
+    views = [rgb]
+    if alpha is not None:
+        opacity = alpha / np.float32(255)
+        backdrop = np.full_like(rgb, 255 if rgb.mean() < BRIGHT_FROM else 0)
+        views.append(cv2.blendLinear(rgb, backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
+    # A photo has no neighbouring frames to lean on, and a small frame costs little.
+    closely = frame.still or math.prod(frame.size) <= SMALL_FRAME_PIXELS
+    return [Picture(view, closely=closely, time_s=frame.time_s) for view in views]

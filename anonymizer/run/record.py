@@ -173,15 +173,20 @@ def stamp(path: Path) -> str | None:
     return None
 
 
+def state_folder() -> Path:
+    """The user's own place for what cannot lie beside an output."""
+    import platformdirs
+
+    return platformdirs.user_state_path("anonymizer", appauthor=False)
+
+
 def _places(folder: Path, *, beside: bool) -> Iterator[Path]:
     whole = Path(os.path.realpath(folder))
     if beside and whole.name:
         yield whole.with_name(f".{whole.name}{RECORD_ENDING}")
-    import platformdirs
-
     tag = hashlib.sha256(os.fsencode(whole)).hexdigest()[:32]
     with suppress(RuntimeError):  # A container's user may have no home.
-        yield platformdirs.user_state_path("anonymizer", appauthor=False) / (tag + RECORD_ENDING)
+        yield state_folder() / (tag + RECORD_ENDING)
 
 
 def _can_write(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The two ways for a source's frames to meet their regions: analysis, or a plan's recording."""
+"""How frames meet their regions, by analysis or from a plan, and how they then leave."""
 
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
@@ -11,8 +11,10 @@ from anonymizer.core.frame import Frame
 from anonymizer.core.regions import Regions
 from anonymizer.core.threads import in_background
 from anonymizer.errors import InputError
-from anonymizer.media.source import Source
+from anonymizer.media.source import MatteSink, Sink, Source
+from anonymizer.plan.decision import Decided
 from anonymizer.plan.recording import Recording
+from anonymizer.render.shapes import coverage
 
 type Analysed = Generator[tuple[Frame, Regions]]
 
@@ -45,6 +47,13 @@ def replay(
             raise InputError(f"{source.name}: it has fewer frames than its plan")
 
     return _overlapped(source, paired, stop)
+
+
+def write(frame: Frame, decided: Decided, sink: Sink | None, matte: MatteSink | None) -> None:
+    if matte:
+        matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
+    if sink:
+        sink.write(frame)
 
 
 def _overlapped(

@@ -24,12 +24,11 @@ from anonymizer.plan.pointing import (
 )
 from anonymizer.plan.recording import Recorder
 from anonymizer.render.renderer import Policy, render
-from anonymizer.render.shapes import coverage
 from anonymizer.run.exports.mattes import Mattes
 from anonymizer.run.jobs import Job
 from anonymizer.run.models import models_in, models_of, stored
 from anonymizer.run.report import FileReport
-from anonymizer.run.stages import Analysed, analyse, replay
+from anonymizer.run.stages import Analysed, analyse, replay, write
 from anonymizer.run.tally import Tally
 from anonymizer.settings import Settings
 from anonymizer.targets.catalogue import load_analyser
@@ -178,10 +177,7 @@ class Worker:
         policy = Policy.of(self.settings, plan.edits if plan else NO_EDITS)
         with closing(self._analysed(source, plan, report)) as analysed:
             for frame, decided in render(analysed, policy):
-                if matte:
-                    matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
-                if sink:
-                    sink.write(frame)
+                write(frame, decided, sink, matte)
                 yield decided
                 if progress:
                     progress(report.frames, source.expected_frames)

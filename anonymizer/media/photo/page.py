@@ -10,7 +10,7 @@ from PIL import Image
 
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.canvas import Canvas, Coding, Samples
-from anonymizer.core.frame import is_examined_closely
+from anonymizer.core.frame import pictures_of
 from anonymizer.core.picture import Picture
 
 
@@ -71,14 +71,8 @@ class Page:
         return np.asarray(cv2.addWeighted(greys[0], 0.5, greys[-1], 0.5, 0), np.uint8)
 
     def pictures(self) -> list[Picture]:
-        views = [self.rgb()]
-        if self.is_see_through:
-            opacity = self.eight_bit()[..., -1] / np.float32(255)
-            backdrop = np.full_like(views[0], 255 if views[0].mean() < 200 else 0)
-            views.append(cv2.blendLinear(views[0], backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
-        return [
-            Picture(view, closely=is_examined_closely(self), time_s=self.time_s) for view in views
-        ]
+        alpha = self.eight_bit()[..., -1] if self.is_see_through else None
+        return pictures_of(self, self.rgb(), alpha)
 
     def canvas(self) -> Canvas:
         colours, peak = self.samples.shape[2] - self.has_alpha, self._peak

@@ -11,7 +11,7 @@ from av.video.frame import PictureType
 
 from anonymizer.core.boxes import Pixels
 from anonymizer.core.canvas import BT601, BT709, BT2020, Canvas, Coding, Samples
-from anonymizer.core.frame import is_examined_closely
+from anonymizer.core.frame import pictures_of
 from anonymizer.core.picture import Picture
 from anonymizer.media.video import pixels
 
@@ -45,7 +45,7 @@ class Form:
 
 
 class VideoFrame:
-    still = wraps = False
+    still = False
 
     def __init__(self, native: av.VideoFrame, form: Form) -> None:
         self.native, self.form = native, form
@@ -69,18 +69,15 @@ class VideoFrame:
         return luma
 
     def pictures(self) -> list[Picture]:
-        # OpenCV is four times as fast, and detectors do not mind that it assumes BT.601.
-        quick = self.form.is_plain_420
-        rgb = (
-            cv2.cvtColor(self.native.to_ndarray(), cv2.COLOR_YUV2RGB_I420) if quick else self.rgb()
-        )
-        views = [np.asarray(rgb, np.uint8)]
+        if self.form.is_plain_420:
+            # OpenCV is four times as fast, and detectors do not mind that it assumes BT.601.
+            yuv = self.native.to_ndarray()
+            rgb = np.asarray(cv2.cvtColor(yuv, cv2.COLOR_YUV2RGB_I420), np.uint8)
+        else:
+            rgb = self.rgb()
         if self.form.has_alpha and (alpha := self._eight_bit(self._planes()[3])).min() < 255:
-            opacity = cv2.resize(alpha, self.size) / np.float32(255)
-            backdrop = np.full_like(rgb, 255 if rgb.mean() < 200 else 0)
-            views.append(cv2.blendLinear(rgb, backdrop, opacity, 1 - opacity))  # type: ignore[arg-type]
-        closely = is_examined_closely(self)
-        return [Picture(view, closely=closely, time_s=self.time_s) for view in views]
+            return pictures_of(self, rgb, np.asarray(cv2.resize(alpha, self.size), np.uint8))
+        return pictures_of(self, rgb, None)
 
     def canvas(self) -> Canvas:
         self.native.make_writable()  # The decoder predicts later frames from these very samples.

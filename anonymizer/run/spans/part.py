@@ -19,10 +19,9 @@ from anonymizer.plan.edits import NO_EDITS
 from anonymizer.plan.file_plan import FilePlan
 from anonymizer.plan.recording import Recorder, Recording
 from anonymizer.render.renderer import Policy, render
-from anonymizer.render.shapes import coverage
 from anonymizer.run.models import Models, models_of
 from anonymizer.run.spans.layout import OVERRUN_S, Span
-from anonymizer.run.stages import Analysed, analyse, replay
+from anonymizer.run.stages import Analysed, analyse, replay, write
 from anonymizer.run.worker import Worker
 
 SETTLED_S = 1  # How long analysis goes on after a span, and after the last who is held across it.
@@ -98,10 +97,7 @@ def _do(worker: Worker, order: Order) -> Part:
         for number, (frame, decided) in enumerate(rendered, span.painted.start):
             if number not in span.own:
                 continue
-            if matte:
-                matte.write(frame, coverage(decided.masks, decided.regions.moment.size))
-            if sink:
-                sink.write(frame)
+            write(frame, decided, sink, matte)
             if (number + 1 - span.own.start) % TICK_FRAMES == 0:
                 _tick(order.ticks)
         if worker.stop.is_set():

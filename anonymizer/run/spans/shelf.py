@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 import msgspec
-import platformdirs
 from msgspec import structs
 
 from anonymizer.core.atomic import as_output_error, discard
 from anonymizer.plan.spool import Spool
 from anonymizer.run.jobs import SPANS_ENDING, Job
+from anonymizer.run.record import state_folder
 from anonymizer.run.spans.part import Part
 
 
@@ -29,7 +29,7 @@ class Shelf:
     def __init__(self, job: Job, outputs: Sequence[Path], *, on_cluster: bool) -> None:
         self._outputs = outputs
         if not outputs:
-            self.folder = self._notes = _hidden(_state_folder(), Path(job.source))
+            self.folder = self._notes = _hidden(state_folder(), Path(job.source))
             return
         beside = _hidden(outputs[0].absolute().parent, outputs[0])
         outside = job.folder and _writable_outside(job.folder)
@@ -91,15 +91,11 @@ def _hidden(place: Path, file: Path) -> Path:
     return place / f".{hashlib.sha256(os.fsencode(way)).hexdigest()[:16]}{SPANS_ENDING}"
 
 
-def _state_folder() -> Path:
-    return platformdirs.user_state_path("anonymizer", appauthor=False)
-
-
 def _writable_outside(folder: Path) -> Path | None:
     """Where its record is: its parent, or else the state folder."""
     if os.access(parent := Path(os.path.realpath(folder)).parent, os.W_OK):
         return parent
     with suppress(OSError, RuntimeError):  # A container's user may have no home.
-        (state := _state_folder()).mkdir(parents=True, exist_ok=True)
+        (state := state_folder()).mkdir(parents=True, exist_ok=True)
         return state if os.access(state, os.W_OK) else None
     return None
