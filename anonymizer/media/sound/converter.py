@@ -16,7 +16,7 @@ LONGEST_SILENCE_S = 10.0  # A longer gap is left to the timestamps.
 BITS_PER_CHANNEL = 96_000
 MUTE_MARGIN_S = SLIP_S + 0.03  # An encoder smears what it hears over one of its frames.
 
-type Span = tuple[float, float]
+type Interval = tuple[float, float]
 """A start and an end, in seconds."""
 
 
@@ -29,7 +29,7 @@ class Converter:
         encoder: AudioCodecContext,
         *,
         gapless: bool = False,
-        muted: Sequence[Span] = (),
+        muted: Sequence[Interval] = (),
     ) -> None:
         self._decoder, self._encoder, self._gapless = decoder, encoder, gapless
         self._rate, self._layout = encoder.sample_rate, encoder.layout

@@ -15,7 +15,7 @@ from av.rational import AVRational
 from anonymizer.media.clock import Clock, exact
 from anonymizer.media.inventory import Inventory
 from anonymizer.media.sound import aac
-from anonymizer.media.sound.converter import SLIP_S, Converter, Span
+from anonymizer.media.sound.converter import SLIP_S, Converter, Interval
 from anonymizer.media.sound.edits import EditList
 from anonymizer.media.video.demuxer import Demuxer
 from anonymizer.media.video.destination import QUICKTIME_MUXERS, UNTIMED_MUXERS
@@ -34,7 +34,7 @@ def sound_track(
     demuxer: Demuxer,
     output: OutputContainer,
     origin_s: float,
-    muted: Sequence[Span],
+    muted: Sequence[Interval],
     inventory: Inventory,
 ) -> CopiedSound | ConvertedSound | None:
     """Adds the track to the output, unless it is unreadable.
@@ -113,7 +113,7 @@ class ConvertedSound(_Sound):
         output: OutputContainer,
         encoder: str,
         origin_s: float,
-        muted: Sequence[Span],
+        muted: Sequence[Interval],
         inventory: Inventory,
     ) -> None:
         decoder, muxer = source.codec_context, output.format.name

@@ -18,29 +18,32 @@ MOST_KEY_LETTERS = 60
 
 
 @dataclass(frozen=True)
-class Extras:
+class OptionalParts:
     """The parts of a video that only some codecs and containers hold."""
 
     features: list[str]
     tags: dict[str, str]
 
     @classmethod
-    def of(cls, traits: Traits, tags: dict[str, str]) -> Extras:
-        features = ["interlacing"] * traits.interlaced
-        features += ["transparency"] * pixels.has_alpha(traits.format)
+    def of(cls, traits: Traits, tags: dict[str, str]) -> OptionalParts:
+        present = {
+            "interlacing": traits.interlaced,
+            "transparency": pixels.has_alpha(traits.format),
+        }
+        features = [name for name, is_present in present.items() if is_present]
         return cls(features + traits.marks.names, tags)
 
 
-def extras_written(
-    destination: Destination, encoding: Encoding, layout: Layout, meant: Extras
-) -> Extras:
+def parts_written(
+    destination: Destination, encoding: Encoding, layout: Layout, meant: OptionalParts
+) -> OptionalParts:
     """A file is read back. A pipe cannot be, but it has only three formats to know."""
     if not (meant.features or meant.tags):
         return meant
     if destination.path:
         with closing(Demuxer(destination.path, Inventory(), salvage=True)) as output:
             traits = VideoReader(output, Inventory(), ()).traits
-            return Extras.of(traits, tags_of(output.container))
+            return OptionalParts.of(traits, tags_of(output.container))
     in_container = destination.muxer != "mpegts"
     held = {
         "interlacing": "ildct" in encoding.options["flags"],
@@ -49,10 +52,12 @@ def extras_written(
         "ICC profile": False,
     }
     features = [name for name in meant.features if held.get(name, in_container)]
-    return Extras(features, meant.tags if in_container else {})
+    return OptionalParts(features, meant.tags if in_container else {})
 
 
-def note_fates(inventory: Inventory, had: Extras, meant: Extras, written: Extras) -> None:
+def note_fates(
+    inventory: Inventory, had: OptionalParts, meant: OptionalParts, written: OptionalParts
+) -> None:
     for feature in had.features:
         (inventory.kept if feature in written.features else inventory.removed).append(feature)
     # A container may file a tag under a name of its own, or make up one of the same name.
@@ -62,11 +67,14 @@ def note_fates(inventory: Inventory, had: Extras, meant: Extras, written: Extras
     inventory.removed += _listed(had.tags.keys() - kept)
 
 
-def _is_among(key: str, value: str, written: Extras) -> bool:
+def _is_among(key: str, value: str, written: OptionalParts) -> bool:
     return value in written.tags.values() or key.lower() in map(str.lower, written.tags)
 
 
 def _listed(keys: Iterable[str]) -> list[str]:
     names = sorted(key[:MOST_KEY_LETTERS] for key in keys)
     others = [name for name in names if name != "timecode"]
-    return ["timecode"] * ("timecode" in names) + [f"tags ({', '.join(others)})"] * bool(others)
+    parts = ["timecode"] if "timecode" in names else []
+    if others:
+        parts.append(f"tags ({', '.join(others)})")
+    return parts

@@ -9,10 +9,10 @@ from av.audio.stream import AudioStream
 
 from anonymizer.media.formats import STANDARD_STREAM, suffix_of
 from anonymizer.media.inventory import Inventory
-from anonymizer.media.sound.converter import Span
+from anonymizer.media.sound.converter import Interval
 from anonymizer.media.sound.tracks import sound_track
 from anonymizer.media.video import streams, tags
-from anonymizer.media.video.account import Extras, extras_written, note_fates
+from anonymizer.media.video.account import OptionalParts, note_fates, parts_written
 from anonymizer.media.video.demuxer import Demuxer
 from anonymizer.media.video.destination import MUXERS, Destination, muxer_for, reserving
 from anonymizer.media.video.encoding import Encoding
@@ -42,7 +42,8 @@ class Clip:
         except BaseException:
             self._demuxer.close()
             raise
-        self._traits, self._tags = self._reader.traits, tags.tags_of(container)
+        self._traits = self._reader.traits
+        self._tags = tags.tags_of(container)
         self.start_s = self._traits.start_s
         self.duration_s = (container.duration or 0) / av.time_base
         """As the container states it; 0 if it does not."""
@@ -69,7 +70,7 @@ class Clip:
 
     @contextmanager
     def writing(
-        self, target: Path | str, threads: int, muted: Sequence[Span] = ()
+        self, target: Path | str, threads: int, muted: Sequence[Interval] = ()
     ) -> Iterator[VideoSink]:
         settings = self._settings
         encoding = self._encoding(muxer := self._muxer(target))
@@ -83,13 +84,14 @@ class Clip:
             sink = VideoSink(destination, writer, tracks, self._reader.backlog, self._reader.skim())
             yield sink
             sink.finish()
-            meant = Extras.of(self._traits, kept_tags)
-            written = extras_written(destination, encoding, writer.layout, meant)
+            meant = OptionalParts.of(self._traits, kept_tags)
+            written = parts_written(destination, encoding, writer.layout, meant)
         self._note_tracks(encoding, writer, tracks)
-        note_fates(self.inventory, Extras.of(self._traits, self._tags), meant, written)
+        note_fates(self.inventory, OptionalParts.of(self._traits, self._tags), meant, written)
 
     def writing_matte(self, target: Path) -> AbstractContextManager[Matte]:
-        muxer, timecode = muxer_for(target, self.name), tags.timecode(self._tags)
+        muxer = muxer_for(target, self.name)
+        timecode = tags.timecode(self._tags)
         overwrite = self._settings.overwrite
         return writing_matte(
             target, muxer, self._traits, timecode, live=self.live, overwrite=overwrite
@@ -117,7 +119,7 @@ class Clip:
         return kept | (tags.timecode(self._tags) if encoding.is_for_editing else {})
 
     def _add_tracks(
-        self, destination: Destination, writer: VideoWriter, muted: Sequence[Span]
+        self, destination: Destination, writer: VideoWriter, muted: Sequence[Interval]
     ) -> dict[int, Track]:
         output, origin_s = writer.container, writer.origin_s
         first_frame_s = self.start_s - origin_s

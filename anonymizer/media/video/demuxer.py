@@ -23,7 +23,9 @@ MOST_PEEKED_PACKETS, MOST_PEEKED_BYTES = 400, 64_000_000
 
 class Demuxer:
     def __init__(self, source: str | Path, inventory: Inventory, *, salvage: bool) -> None:
-        self.name, self._source, self._inventory = label(source), source, inventory
+        self.name = label(source)
+        self._source = source
+        self._inventory = inventory
         self.container = opening.open_input(source)
         self.kind = self.container.format.name.partition(",")[0]
         self.is_file = isinstance(source, Path)
@@ -41,9 +43,10 @@ class Demuxer:
             self.container.close()
 
     def packets(self) -> Iterator[Packet[Any]]:
-        while (
-            packet := self._peeked.popleft() if self._peeked else next(self._unread, None)
-        ) is not None:
+        while True:
+            packet = self._peeked.popleft() if self._peeked else next(self._unread, None)
+            if packet is None:
+                return
             yield packet
 
     def peek(self, stream: Stream) -> list[Packet[Any]]:
@@ -78,7 +81,8 @@ class Demuxer:
             size += packet.size
 
     def _read(self) -> Iterator[Packet[Any]]:
-        packets, may_stall = self.container.demux(), is_address(self._source)
+        packets = self.container.demux()
+        may_stall = is_address(self._source)
         asked = time.monotonic()
         while True:
             packet, failure = None, None

@@ -39,7 +39,7 @@ class Destination:
                 layout += "+hybrid_fragmented"
             elif self.path:
                 layout = "faststart"
-            options["movflags"] = layout + "+use_metadata_tags" * any_tags
+            options["movflags"] = f"{layout}+use_metadata_tags" if any_tags else layout
             if self.live:
                 options["frag_duration"] = str(1000 * LIVE_FRAGMENT_MS)
         if self.live:

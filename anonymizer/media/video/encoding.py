@@ -44,7 +44,8 @@ class Encoding:
             raise SettingsError(f"there is no encoder called {wishes.codec!r}") from error
         if codec.type != "video":
             raise SettingsError(f"{wishes.codec!r} is not a video encoder")
-        pixel_format, family = _pixel_format(codec, traits, muxer), codec.canonical_name
+        pixel_format = _pixel_format(codec, traits, muxer)
+        family = codec.canonical_name
         options, warnings = encoder_options(codec, pixel_format, traits, wishes)
         if muxer == "avi":  # It stores no presentation times, so frames cannot be reordered.
             options["bf"] = "0"
@@ -97,7 +98,8 @@ def _stays_rgb(traits: Traits, muxer: str) -> bool:
 
 def _pixel_format(codec: av.Codec, traits: Traits, muxer: str) -> VideoFormat:
     """The format that loses least: depth first, then transparency, then chroma."""
-    source, offers = traits.format, list(codec.video_formats or [traits.format])
+    source = traits.format
+    offers = list(codec.video_formats or [traits.format])
     if _stays_rgb(traits, muxer) and any(offer.name == source.name for offer in offers):
         return source
     keeps_alpha = pixels.has_alpha(source) and muxer in (*ALPHA_CODECS, "avi")

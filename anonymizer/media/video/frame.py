@@ -32,7 +32,8 @@ class Form:
 
     @classmethod
     def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction, *, wraps: bool) -> Self:
-        bits, color_range = pixels.bits(frame.format), pixels.range_of(frame)
+        bits = pixels.bits(frame.format)
+        color_range = pixels.range_of(frame)
         full = color_range == pixels.FULL_RANGE
         coding = Coding.yuv(bits, full_range=full, matrix=MATRICES.get(frame.colorspace, BT601))
         if frame.format.is_rgb:

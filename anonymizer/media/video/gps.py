@@ -122,7 +122,7 @@ def _is_gpmf(data: bytes) -> bool:
 def _text(data: bytes) -> str:
     """In MP4, a subtitle's length comes before it."""
     has_length = 0 < int.from_bytes(data[:2]) <= len(data) - 2
-    return data[2 * has_length :].decode("latin-1")
+    return (data[2:] if has_length else data).decode("latin-1")
 
 
 def _gpmf_entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -62,7 +62,9 @@ def index_of(path: Path) -> Index:
     """Raises `UnsplittableError` unless a timestamp names one frame, wherever reading begins."""
     with closing(Demuxer(path, Inventory(), salvage=True)) as demuxer:
         picture = streams.main_picture(demuxer)
-        stamps, keys, timeline = list[int](), list[int](), Timeline.of(demuxer.container)
+        stamps = list[int]()
+        keys = list[int]()
+        timeline = Timeline.of(demuxer.container)
         integrity = Integrity(demuxer.container, picture, is_file=True)
         for packet in timeline.mend(_timed_packets(demuxer, integrity)):
             if packet.stream_index != picture.index:

@@ -20,7 +20,8 @@ class Layout:
         if encoding.square_pixels:
             self._unpadded = pixels.displayed_size(*self._unpadded, traits.pixel_aspect)
             self.pixel_aspect = Fraction(1)
-        (width, height), (across, down) = self._unpadded, pixels.chroma_steps(self.format)
+        width, height = self._unpadded
+        across, down = pixels.chroma_steps(self.format)
         self.width, self.height = width + -width % across, height + -height % down
 
         self.colorspace = BT709_MATRIX if traits.format.is_rgb else traits.colorspace
@@ -38,7 +39,8 @@ class Layout:
         """A frame that already fits is returned as it is. One of another shape gets black bars."""
         if (kind := (pixels.kind_of(frame), pixel_aspect)) != self._ready_for:
             steps = self._steps(frame, self._size_inside(frame, pixel_aspect))
-            self._ready_for, self._filters = kind, pixels.Filters(frame, steps) if steps else None
+            self._ready_for = kind
+            self._filters = pixels.Filters(frame, steps) if steps else None
         return self._filters.apply(frame) if self._filters else frame
 
     def _size_inside(self, frame: av.VideoFrame, pixel_aspect: Fraction) -> tuple[int, int]:
@@ -61,7 +63,8 @@ class Layout:
             return []
         scale = "{}:{}:flags=bicubic+accurate_rnd:interl=-1".format(*inner)
         scale += f":out_range={'pc' if full else 'tv'}"
-        scale += f":out_color_matrix={self.colorspace}" * new_matrix
+        if new_matrix:
+            scale += f":out_color_matrix={self.colorspace}"
         steps = [("scale", scale)]
         if inner != outer:
             # With subsampled chroma, `pad` would first crop any odd row and column.

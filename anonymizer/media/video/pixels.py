@@ -38,7 +38,8 @@ def nearest_planar(pixel_format: VideoFormat, *, full_chroma: bool = False) -> s
     if PLANAR.fullmatch(pixel_format.name) and not full_chroma:
         return pixel_format.name
     depth = next((depth for depth in (8, 10) if bits(pixel_format) <= depth), 16)
-    alpha, ending = "a" * has_alpha(pixel_format), "" if depth == 8 else f"{depth}le"
+    alpha = "a" if has_alpha(pixel_format) else ""
+    ending = "" if depth == 8 else f"{depth}le"
     if is_rgb(pixel_format) or pixel_format.name.startswith("xyz"):
         return f"gbr{alpha}p{ending}"
     is_grey = len(pixel_format.components) < 3

@@ -60,13 +60,21 @@ class Presenter:
         planar = pixels.nearest_planar(frame.format, full_chroma=turn.transposed and across != down)
         steps = [("sidedata", "mode=delete")]
         if planar != frame.format.name:
-            full = pixels.range_of(frame) == pixels.FULL_RANGE
-            steps += [("scale", "flags=bicubic+accurate_rnd" + ":out_range=pc" * full)]
-            steps += [("format", planar)]
+            scale = "flags=bicubic+accurate_rnd"
+            if pixels.range_of(frame) == pixels.FULL_RANGE:
+                scale += ":out_range=pc"
+            steps += [("scale", scale), ("format", planar)]
         width, height = frame.width - left - right, frame.height - top - bottom
         is_cropped = any(self._crop) and width > 0 and height > 0
-        steps += [("crop", f"{width}:{height}:{left}:{top}:exact=1")] * is_cropped
-        steps += [("transpose", "cclock_flip")] * turn.transposed
-        steps += [("hflip", "")] * turn.flip_x + [("vflip", "")] * turn.flip_y
+        if is_cropped:
+            steps.append(("crop", f"{width}:{height}:{left}:{top}:exact=1"))
+        if turn.transposed:
+            steps.append(("transpose", "cclock_flip"))
+        if turn.flip_x:
+            steps.append(("hflip", ""))
+        if turn.flip_y:
+            steps.append(("vflip", ""))
         # These two filters only move pointers, which leaves planes that arrays cannot describe.
-        return steps + [("copy", "")] * (is_cropped or turn.flip_y)
+        if is_cropped or turn.flip_y:
+            steps.append(("copy", ""))
+        return steps

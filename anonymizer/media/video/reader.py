@@ -125,7 +125,8 @@ class VideoReader:
         for frame in frames:
             stated = frame.best_effort_timestamp if frame.pts is not None else frame.dts
             frame.duration = frame.duration or usual_duration
-            frame.pts, frame.time_base = clock.stamp(stated, frame.duration), base
+            frame.pts = clock.stamp(stated, frame.duration)
+            frame.time_base = base
             if frame.key_frame:  # In between, the decoder may be ahead of the frames that it gives.
                 pixel_aspect = self._pixel_aspect()
             yield self._presenter.show(frame, pixel_aspect)

@@ -82,14 +82,14 @@ class Timeline:
         """A track that was absent at the last seam takes the others' offset when it returns."""
         if track.offset_s != self._offset_s and not self._held:
             own_s, shared_s = stated_s + track.offset_s, stated_s + self._offset_s
-            if shared_s > track.latest_s and abs(shared_s - now_s) < min(
-                SKEW_S, abs(own_s - now_s)
-            ):
+            is_nearer = abs(shared_s - now_s) < min(SKEW_S, abs(own_s - now_s))
+            if shared_s > track.latest_s and is_nearer:
                 track.offset_s = self._offset_s
 
     def _close_seam(self) -> Iterator[Packet[Any]]:
         """Uses the least offset at which no track overlaps itself."""
-        held, crossed = self._held, [self._tracks[index] for index in self._held_s]
+        held = self._held
+        crossed = [self._tracks[index] for index in self._held_s]
         is_lone, self._others_ran_on = self._others_ran_on, False
         self._held, self._held_s = [], {}
         if not held:

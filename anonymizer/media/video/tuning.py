@@ -52,7 +52,9 @@ def encoder_options(
 ) -> tuple[dict[str, str], list[str]]:
     """The options, and any warnings about them."""
     name, warnings = codec.name.removesuffix("rgb"), []
-    flags = "+frame_duration" + FIELD_FLAGS.get(name, "") * traits.interlaced
+    flags = "+frame_duration"
+    if traits.interlaced:
+        flags += FIELD_FLAGS.get(name, "")
     options = {"flags": flags} | _quality(codec.name, traits, wishes.crf)
     if wishes.preset:
         known = av.CodecContext.create(codec).supported_options.private
@@ -63,13 +65,15 @@ def encoder_options(
     if name in ("libx264", "libx265"):
         if options.setdefault("preset", "veryfast") not in X26X_PRESETS.split():
             raise SettingsError(f"{name}'s presets are {X26X_PRESETS.replace(' ', ', ')}")
-        options |= {"tune": "zerolatency"} if wishes.live else {}
+        if wishes.live:
+            options["tune"] = "zerolatency"
         options[f"{name.removeprefix('lib')}-params"] = _x26x_parameters(name, traits.marks)
     if name == "libx264" and float(options["crf"]) < 1 and pixels.bits(pixel_format) == 8:
         warnings.append("--crf below 1 is lossless H.264, which few players read; 1 plays anywhere")
     if name == "libvpx-vp9":
         options |= {"deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
-        options |= {"lag-in-frames": "0"} if wishes.live else {}
+        if wishes.live:
+            options["lag-in-frames"] = "0"
     if name == "libvpx":
         # VP8 obeys a CRF only below a bit rate, and holds alpha only without hidden frames.
         options |= {"b": _bit_rate(traits, 8), "qmin": "0", "auto-alt-ref": "0"}
@@ -111,7 +115,7 @@ def _dnx_options(pixel_format: VideoFormat, traits: Traits) -> dict[str, str]:
 
 def _x26x_parameters(codec: str, marks: Marks) -> str:
     """Stated inside the stream, HDR10's levels survive in any container."""
-    display, light = ("mastering-display", "cll")
+    display, light = "mastering-display", "cll"
     parameters = []
     if codec == "libx265":
         display, light = "master-display", "max-cll"

@@ -54,7 +54,8 @@ def spans_of(index: Index, *, analysed: bool) -> list[Span]:
         return int(np.searchsorted(times_s, time_s))
 
     def span(start: int, stop: int) -> Span:
-        start_s, end_s = times_s[start], times_s[min(stop, len(times_s) - 1)]
+        start_s = times_s[start]
+        end_s = times_s[min(stop, len(times_s) - 1)]
         # One frame early, which shows at that time, however long it is held.
         warm = max(frame_at(start_s - WARM_UP_S) - 1, 0)
         first, end = warm, stop + 1

@@ -74,16 +74,19 @@ class Splitter(Worker):
         report: FileReport,
         progress: Progress | None,
     ) -> Generator[Decided]:
-        index, parts = index_of(Path(job.source)), list[Part | None]()
+        index = index_of(Path(job.source))
+        parts = list[Part | None]()
         _, sink, matte = opened
         with self.shelf:
             if plan:
-                report.targets, report.models = list(plan.targets), models_in(plan)
+                report.targets = list(plan.targets)
+                report.models = models_in(plan)
             else:
                 plan, parts = self._found(job, index, report, progress)
             if len(plan.recording) != len(index.stamps):
                 raise UnsplittableError(f"{job.source}: it has other frames than its plan")
-            for part in self._rendered(job, index, plan, parts, progress) if sink or matte else []:
+            rendered = self._rendered(job, index, plan, parts, progress) if sink or matte else []
+            for part in rendered:
                 self._require_not_stopped(job)
                 for role, output in (("picture", sink), ("matte", matte)):
                     if isinstance(output, VideoSink | Matte):
@@ -162,7 +165,8 @@ class Splitter(Worker):
 
     def _orders(self, job: Job, spans: Sequence[Span], plan: FilePlan | None) -> dict[str, Order]:
         """By their keys on the shelf. Workers may have other current folders."""
-        source, folder = Path(job.source).resolve(), self.shelf.folder
+        source = Path(job.source).resolve()
+        folder = self.shelf.folder
         picture, matte = (p and Path(p).absolute() for p in (self._target(job), self._matte(job)))
         outputs = [output and output.suffix for output in (picture, matte)]
         recipe = recipe_of(self.settings, f"{self.maker} {stamp(source)} {outputs}", plan)

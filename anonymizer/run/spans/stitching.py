@@ -40,7 +40,8 @@ def stitch(
             if number in own and _is_thinner(pair, decision)
         ]
         handover = lacking[-1] + 1 if lacking else own.start
-        overruled += [index] * bool(lacking)
+        if lacking:
+            overruled.append(index)
         later.carry_on(pairs, max(handover - 1 - shared.start, 0))
         for regions in earlier.regions(range(done, handover)):
             recorder.step(regions)
