@@ -9,6 +9,7 @@ import pytest
 from anonymizer import anonymize
 from anonymizer.errors import InputError
 from anonymizer.media.clock import Clock
+from anonymizer.media.video import tuning
 from tests import player, scenes
 from tests.scenes import assert_walk_hidden, write_video
 
@@ -77,11 +78,13 @@ def test_sound_that_the_container_refuses_is_converted(tmp_path, target, codec):
     assert wave.std() == pytest.approx(0.35, abs=0.04)
 
 
-def test_encoder_options(clip):
+def test_encoder_options(clip, monkeypatch):
+    # Outputs usually lack x265's note of its settings, which is the evidence here.
+    monkeypatch.setattr(tuning, "_x26x_parameters", lambda *_: "log-level=none")
     output, _ = run(clip, codec="libx265", crf=17, preset="ultrafast", audio=False)
     assert_walk_hidden(output)
     assert [stream["codec_tag_string"] for stream in player.streams(output)] == ["hvc1"]
-    settings = output.read_bytes()  # x265 records them in the stream.
+    settings = output.read_bytes()
     assert b" crf=17.0 " in settings
     assert b" ctu=32 " in settings  # 64 in every slower preset but one.
 
