@@ -1,7 +1,7 @@
 """The known targets, and the analyser for those that a user chose."""
 
 from anonymizer.analysis.analyser import Analyser
-from anonymizer.analysis.detectors.ensemble import Ensemble
+from anonymizer.analysis.detectors.ensemble import PRESETS, Ensemble
 from anonymizer.analysis.evidence.calibration import Calibration, calibration_for
 from anonymizer.analysis.search import Search
 from anonymizer.errors import SettingsError
@@ -31,6 +31,9 @@ def load_analyser(settings: Settings) -> Analyser:
         Ensemble(target.detectors or settings.detectors, settings.models, settings.device, fitted)
         for target in targets
     ]
+    for other in TARGETS.values():
+        if other not in targets and fitted.keys() & PRESETS.get(other.detectors or "", ()):
+            raise SettingsError(f"{path} was fitted for {other.name}; add them to --targets")
     served = max(ensembles, key=lambda ensemble: len(fitted.keys() & ensemble.names))
     searches = []
     for target, ensemble in zip(targets, ensembles, strict=True):

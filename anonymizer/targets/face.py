@@ -37,7 +37,7 @@ class Padding(NamedTuple):
     most_px: float
 
 
-PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 0.95, 19), Padding(0.04, 0.8, 10)
+PHOTO_PADDING, STEADIED_PADDING = Padding(0.1, 1.2, 21), Padding(0.04, 0.8, 10)
 
 
 def outline(faces: Floats, evidence: Floats, moment: Moment) -> Floats:

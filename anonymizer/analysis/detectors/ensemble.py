@@ -153,7 +153,7 @@ def _members(name: str, fitted: Mapping[str, Signature], models: Path | None) ->
     if SecondLook.name in fitted:
         remedies |= {newer: "fit the calibration again" for newer in NEWER if newer not in fitted}
     for member in filter(remedies.get, PRESETS[name]):
-        logger.warning("Running without %s; %s to gain", member, remedies[member])
+        logger.warning("Running without the detector %s. To use it, %s", member, remedies[member])
     return [member for member in PRESETS[name] if member not in remedies]
 
 

@@ -11,12 +11,14 @@ from anonymizer.analysis.evidence.joint import JointRule, joint_features
 from anonymizer.analysis.evidence.mass import evidence_of
 from anonymizer.core.boxes import (
     Boxes,
+    Flags,
     Floats,
     Indices,
     centres,
     containing,
     ellipse_reach,
     merge,
+    paired_iou,
     sizes,
 )
 from anonymizer.core.columns import Columns
@@ -25,7 +27,7 @@ Detections = Mapping[str, Boxes]
 
 SAME_FACE_IOU = 0.35  # Boxes that overlap more are one candidate.
 SAME_OUTLINE_IOU = 0.5  # Boxes that overlap more have a say in its outline.
-LIKE_SIZE = 1.8  # Under the joint rule, a box speaks only of faces within this factor of its size.
+LIKE_SIZE = 1.8
 MOST_PART_EVIDENCE, LEAST_WHOLE_EVIDENCE = 0.0, 4.5
 PART_REACH = 1.08  # Of the whole face's ellipse, which every mask takes in.
 
@@ -88,6 +90,8 @@ class Fusion:
             calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
         )
         self._joint = JointRule(weights) if weights else None
+        # The weights of 0.2 hold no covariances, and must cover as much as they did.
+        self._alike = _of_like_size if weights and not weights.covariances else _of_one_face
         order = weights.detectors if weights else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
@@ -114,8 +118,7 @@ class Fusion:
         outlines, _ = merge(every, 1 / (1 + np.exp(-every.scores)), SAME_FACE_IOU, SAME_OUTLINE_IOU)
         lead, box = containing(centres(outlines), every.xyxy)
         if by_size:
-            ratio = sizes(outlines)[lead] / sizes(every.xyxy)[box]
-            alike = np.abs(np.log(ratio)) < np.log(LIKE_SIZE)
+            alike = self._alike(outlines[lead], every.xyxy[box])
             lead, box = lead[alike], box[alike]
         testimony = np.full((len(calibrated), len(outlines)), np.nan)
         np.fmax.at(testimony, (source_of[box], lead), every.scores[box])
@@ -136,6 +139,15 @@ class Fusion:
             candidates.xyxy, self.log_odds(candidates), _conflict(candidates.testimony)
         )
         return seen.without_parts() if self.is_joint else seen
+
+
+def _of_one_face(outlines: Floats, xyxy: Floats) -> Flags:
+    """A face's box does not speak for a faint one on its ear, which would then get a mask too."""
+    return paired_iou(outlines, xyxy) > SAME_FACE_IOU
+
+
+def _of_like_size(outlines: Floats, xyxy: Floats) -> Flags:
+    return np.abs(np.log(sizes(outlines) / sizes(xyxy))) < np.log(LIKE_SIZE)
 
 
 def _conflict(testimony: Floats) -> Floats:

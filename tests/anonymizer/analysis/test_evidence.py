@@ -12,6 +12,8 @@ from anonymizer.analysis.evidence.fusion import Fusion, Sightings
 from anonymizer.analysis.evidence.mass import combine, evidence_of, no_box_mass, should_cover
 from anonymizer.core.boxes import Boxes, centres, containing
 from anonymizer.errors import CalibrationError
+from anonymizer.settings import Settings
+from anonymizer.targets.catalogue import load_analyser
 from tests.scenes import VECTORS
 
 seeds = st.integers(0, 2**32 - 1)
@@ -131,3 +133,13 @@ def test_the_thorough_calibration_is_for_the_shipped_weights():
 def test_only_a_doubtful_candidate_under_a_sure_mask_is_a_part_of_that_face(box, evidence, is_kept):
     found = Sightings(np.array([(0, 0, 100, 120), box]), np.array([10, evidence]), np.zeros(2))
     assert found.without_parts().evidence.tolist() == [10, *[evidence] * is_kept]
+
+
+def test_a_faint_box_on_an_ear_does_not_borrow_the_evidence_of_its_face():
+    (search,) = load_analyser(Settings()).searches
+    face, ear = [524, 79, 654, 240], [508, 106, 577, 211]
+    found = dict.fromkeys(search.ensemble.names, Boxes.of([face], [3.0]))
+    found["wide-look"] = Boxes.of([face, ear], [9.0, -3.0])
+    on_face, on_ear = search.fuse(found, closely=True).evidence
+    assert on_face > 3
+    assert on_ear < -3

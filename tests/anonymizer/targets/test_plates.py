@@ -106,6 +106,8 @@ def test_a_calibration_is_fitted_on_plate_labels_and_serves_beside_that_for_face
     mine, common = tmp_path / "mine.json", [str(labels), "--target", "plates"]
     assert "shipped" in CliRunner().invoke(lab, ["fit", *common, "-o", str(mine)]).stdout
     assert Calibration.load(mine).fitted_on == "4 photos with 4 plates"
+    with pytest.raises(SettingsError, match="fitted for plates; add them to --targets"):
+        list(anonymize_frames([street()], None, calibration=mine))
 
     (result,) = anonymize_frames(
         [street()], None, targets="faces,plates", calibration=mine, **PAINT
