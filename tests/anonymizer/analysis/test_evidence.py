@@ -141,5 +141,5 @@ def test_a_faint_box_on_an_ear_does_not_borrow_the_evidence_of_its_face():
     found = dict.fromkeys(search.ensemble.names, Boxes.of([face], [3.0]))
     found["wide-look"] = Boxes.of([face, ear], [9.0, -3.0])
     on_face, on_ear = search.fuse(found, closely=True).evidence
-    assert on_face > 3
+    assert should_cover(on_face, 1)
     assert on_ear < -3
