@@ -15,7 +15,7 @@ NEAR_EDGE, OVERHANG = 0.15, 0.3  # Shares of a plate's size, and of its mask's s
 
 # Nobody can read a plate under about 20 px wide, and a large stray spoils more of the picture.
 STAKES = Stakes(
-    sizes_px=(12, 20, 32, 128, 400), in_photos=(0.2, 1.4, 4, 4.4, 2.5), in_video=(0.2, 1, 2, 2, 1)
+    sizes_px=(12, 20, 32, 128, 400), in_photos=(0.2, 1.4, 4, 4.4, 2.5), in_video=(0.4, 2, 5, 4, 1.2)
 )
 
 
