@@ -42,7 +42,9 @@ class CloseUp(Bundled):
 def _parts(width: int, height: int) -> Boxes:
     """Each with its prior."""
     strip = STRIP_SHAPE * height
-    xyxy = [[0, 0, width, height], [0, 0, strip, height], [width - strip, 0, width, height]]
+    xyxy = np.array(
+        [[0, 0, width, height], [0, 0, strip, height], [width - strip, 0, width, height]]
+    )
     parts = Boxes.of(xyxy, [WHOLE_PRIOR, STRIP_PRIOR, STRIP_PRIOR])
     return parts if width > 2 * strip else parts[:1]
 
