@@ -48,7 +48,7 @@ FRAMES, LABELLED_EVERY = 200, 6
 
 @app.command()
 def photos(data: Path, presets: list[str], models: Models = None, cache: Path = CACHE) -> None:
-    """Fit each of PRESETS: default, thorough or plates. A temporal rule that it has is kept."""
+    """Fit each of PRESETS: default, thorough or plates. Its temporal rule and caution are kept."""
     for preset in presets:
         kind, ensemble = KINDS[preset], Ensemble(preset, models)
         if kind == Kind.PLATE:
@@ -59,7 +59,8 @@ def photos(data: Path, presets: list[str], models: Models = None, cache: Path = 
         examined = functools.partial(examine, labelled, ensemble, cache)
         fitted = fit_calibration(examined, ensemble.detectors, "joint", kind)
         path = PACKAGE_DATA / f"{preset}.json"
-        replace(fitted, temporal=Calibration.load(path).temporal).save(path)
+        kept = Calibration.load(path)
+        replace(fitted, temporal=kept.temporal, caution=kept.caution).save(path)
         print(f"{path}: {fitted.fitted_on}")
 
 

@@ -76,6 +76,8 @@ class Calibration(Struct, frozen=True, kw_only=True):
     detectors: Annotated[dict[str, ScoreTable], Meta(min_length=1)]
     joint: list[JointWeights] = []
     temporal: TemporalRule | None = None
+    caution: Weight = 0
+    """Added to the joint rule's evidence, for a preset that is meant to miss the least."""
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -98,6 +98,7 @@ class Fusion:
         self._lowest = np.array([[source.lowest] for source in self.sources.values()])
         self.background = float(self._silence.sum())
         """The evidence shared by every pixel that is in no box."""
+        self._caution = calibration.caution
         self.is_joint = self._joint is not None
 
     def pixel_map(self, found: Detections, shape: tuple[int, int]) -> Floats:
@@ -131,7 +132,8 @@ class Fusion:
         if not self._joint:
             silent = np.isnan(candidates.testimony)
             return np.asarray(np.where(silent, self._silence, candidates.testimony).sum(axis=0))
-        return self._joint.evidence(candidates.xyxy, self.joint_features(candidates))
+        features = self.joint_features(candidates)
+        return self._joint.evidence(candidates.xyxy, features) + self._caution
 
     def __call__(self, found: Detections) -> Sightings:
         candidates = self.candidates(found, by_size=self.is_joint)
