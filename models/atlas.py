@@ -105,6 +105,11 @@ class Atlas:
         )
 
 
+def levels_for(steps: Tensor) -> Tensor:
+    """For views of `steps` picture pixels to each of their own, as `Picture.cut` chooses."""
+    return (0.3 + steps.log2()).floor().clamp(0, LEVELS - 1).long()
+
+
 @torch.compile(dynamic=False)
 def _bilinear(
     pixels: Tensor, starts: Tensor, shapes: Tensor, corners: Tensor, steps: Tensor, side: int

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from anonymizer.analysis.detectors.coding import CROP_PX, STRIP_SHAPE
 from models import course
-from models.atlas import LEVELS, Atlas
+from models.atlas import Atlas, levels_for
 from models.geometry import areas, around, centres, clipped, extents, log_uniform, sizes, uniform
 from models.places import Mixture, Places, Pool
 from models.recipes import Ground, Poses
@@ -87,7 +87,7 @@ def letterboxed(atlas: Atlas, frames: Places) -> Tensor:
     step = sizes(frames.xyxy) / CROP_PX
     linear, quarter_turns = random_poses(len(frames), POSES)
     steps = linear * step[:, None, None]
-    levels = (0.3 + step.log2()).floor().clamp(0, LEVELS - 1).long()
+    levels = levels_for(step)
     corners = centres(frames.xyxy) - steps.sum(-1) * CROP_PX / 2
     rgb, _ = atlas.render(frames.pictures, levels, corners, steps, CROP_PX)
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from anonymizer.analysis.detectors.coding import CROP_CONTEXT, CROP_PX
-from models.atlas import LEVELS, Atlas
+from models.atlas import Atlas, levels_for
 from models.geometry import around, centres, extents, iou, log_uniform, sizes
 from models.places import SAME_IOU, Places
 from models.recipes import Ground
@@ -71,7 +71,7 @@ def random_crops(atlas: Atlas, places: Places) -> Crops:
 
 def plain_crops(atlas: Atlas, places: Places) -> Tensor:
     step = sizes(places.xyxy) / CANDIDATE_PX
-    levels = (0.3 + step.log2()).floor().clamp(0, LEVELS - 1).long()
+    levels = levels_for(step)
     corners = centres(places.xyxy) - step[:, None] * WIDE_CROP_PX / 2
     steps = torch.eye(2) * step[:, None, None]
     return atlas.render(places.pictures, levels, corners, steps, WIDE_CROP_PX)[0]

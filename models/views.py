@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from models.atlas import LEVELS, Atlas
+from models.atlas import Atlas, levels_for
 from models.geometry import areas, around, centres, clipped, extents, log_uniform, sizes, uniform
 from models.places import Places
 from models.recipes import Poses
@@ -64,7 +64,7 @@ def view(
     origins = side / 2 + shifts_px + zooms * (slips - centres(subjects))
     windows, subjects = (box * zooms + origins.tile(2) for box in (windows, subjects))
     detail = (most_detail_px / sizes(subjects)).clamp(max=1) * zooms[:, 0]
-    levels = (0.3 - detail.log2()).floor().clamp(0, LEVELS - 1).long()
+    levels = levels_for(1 / detail)
 
     linear = linear * zooms[..., None]
     steps = torch.linalg.inv_ex(linear).inverse
