@@ -116,7 +116,7 @@ def rules(wider: Path, area: float = 11.2, cache: Path | None = None) -> None:
         "prior removed": dempster(silences, repeated_prior),
         "joint": fusion.log_odds,
     }
-    found = [fusion.candidates(p.found, by_size=True) for p in examined]
+    found = [fusion.candidates(p.found, only_alike=True) for p in examined]
     for name, rule in choices.items():
         seen = [
             Regions.of(Moment(p.shape[::-1]), c.xyxy, rule(c))

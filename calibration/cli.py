@@ -171,7 +171,7 @@ def evaluate(
             raise SettingsError(
                 f"{data}: it would be tested on its own photos; name others with --test"
             )
-        ensemble = Ensemble(detectors, models, fitted={n: t.settings for n, t in tables.items()})
+        ensemble = Ensemble(detectors, models, fitted=tables)
         cached = functools.partial(examine, ensemble=ensemble, cache=output / "detections")
         tested = (
             calibration_for(ensemble.detectors, calibration, ())

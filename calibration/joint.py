@@ -28,7 +28,7 @@ def fit_joint(
     fusion = Fusion(paper, names)
     rows, labels = [], []
     for photo in examined:
-        candidates = fusion.candidates(photo.found, by_size=True)
+        candidates = fusion.candidates(photo.found, only_alike=True)
         is_face, counts = label_candidates(candidates.xyxy, photo.truth)
         basis = size_basis(sizes(candidates.xyxy), SIZES_PX)
         rows.append((fusion.joint_features(candidates).T[:, :, None] * basis[:, None])[counts])

@@ -24,7 +24,7 @@ class Search:
             for closely in (True, False)
         }
         is_joint = calibration.rule == "joint"
-        self._is_released = is_joint and not calibration.joint[0].covariances
+        self._is_released = is_joint and calibration.joint[0].predates_ignorance
         # The paper's rule speaks of pixels, and stakes of whole faces.
         self.takes_stakes = is_joint and not self._is_released
         self.temporal_rule = calibration.temporal or (

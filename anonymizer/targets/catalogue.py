@@ -24,8 +24,7 @@ def chosen_targets(settings: Settings) -> list[Target]:
 def load_analyser(settings: Settings) -> Analyser:
     """A user's calibration serves the target whose detectors it names; the rest use their own."""
     path = settings.calibration
-    tables = Calibration.load(path).detectors if path else {}
-    fitted = {name: table.settings for name, table in tables.items()}
+    fitted = Calibration.load(path).detectors if path else {}
     targets = chosen_targets(settings)
     ensembles = [
         Ensemble(target.detectors or settings.detectors, settings.models, settings.device, fitted)

@@ -25,12 +25,10 @@ class CloseUp(Bundled):
     name, floor = "close-up", -3.4
 
     def detect(self, picture: Picture, earlier: Mapping[str, Boxes]) -> Boxes:
-        parts, seen = (
-            _parts(picture.width, picture.height),
-            earlier.get(SecondLook.name, Boxes.of()),
-        )
+        seen = earlier.get(SecondLook.name, Boxes.of())
         is_large = sizes(seen.xyxy) > LARGE_SHARE * min(picture.width, picture.height)
         known = seen[is_large & (seen.scores > SURE_LOGIT)]
+        parts = _parts(picture.width, picture.height)
         parts = parts[~intersection(parts.xyxy[:, None], known.xyxy).any(axis=1)]
         if not len(parts):
             return parts

@@ -2,7 +2,7 @@
 
 import logging
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -10,7 +10,7 @@ from threading import Lock
 
 import numpy as np
 
-from anonymizer.analysis.detectors.base import Detector, PlugIn, Signature
+from anonymizer.analysis.detectors.base import Detector, PlugIn
 from anonymizer.analysis.detectors.bundled import Coarse, Fine
 from anonymizer.analysis.detectors.classic import Haar, Hog, Lbp
 from anonymizer.analysis.detectors.close_up import CloseUp
@@ -38,8 +38,8 @@ logger = logging.getLogger(__name__)
 class Ensemble:
     """`choice` is comma-separated names, or a sequence of names and detectors.
 
-    A name is a preset, a built-in detector, or `module:factory` for a plug-in. `fitted` has
-    the settings that a calibration was made for, which may predate some of a preset.
+    A name is a preset, a built-in detector, or `module:factory` for a plug-in. `fitted` names
+    the detectors that a calibration was made for, which may predate some of a preset.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Ensemble:
         choice: str | Sequence[str | Detector],
         models: Path | None = None,
         device: str = "auto",
-        fitted: Mapping[str, Signature] = {},
+        fitted: Collection[str] = (),
     ) -> None:
         built_in: dict[str, Callable[[], Detector]] = {
             "fine": lambda: Fine(device),
@@ -143,7 +143,7 @@ def _in_order(by_name: Mapping[str, Detector]) -> list[Detector]:
     return [by_name[name] for name in sorter.static_order()]
 
 
-def _members(name: str, fitted: Mapping[str, Signature], models: Path | None) -> Sequence[str]:
+def _members(name: str, fitted: Collection[str], models: Path | None) -> Sequence[str]:
     """A preset's detectors, less those that the user's calibration or folder of models predates."""
     if name not in PRESETS:
         return [name]

@@ -67,6 +67,11 @@ class JointWeights(Struct, frozen=True):
         if self.covariances and np.shape(self.covariances) != (len(self.prior), *[len(rows)] * 2):
             raise ValueError("joint weights need a square of covariances for each size")
 
+    @property
+    def predates_ignorance(self) -> bool:
+        """Fitted by 0.2, and so owed the stakes and candidates that it had then."""
+        return not self.covariances
+
 
 class Calibration(Struct, frozen=True, kw_only=True):
     format: str = FORMAT

@@ -90,8 +90,7 @@ class Fusion:
             calibration.weights_for(names, closely=closely) if calibration.rule == "joint" else None
         )
         self._joint = JointRule(weights) if weights else None
-        # The weights of 0.2 hold no covariances, and must cover as much as they did.
-        self._alike = _of_like_size if weights and not weights.covariances else _of_one_face
+        self._alike = _of_like_size if weights and weights.predates_ignorance else _of_one_face
         order = weights.detectors if weights else names
         self.sources = {name: Source(calibration.detectors[name]) for name in order}
         self._silence = np.array([[source.silence] for source in self.sources.values()])
@@ -111,14 +110,14 @@ class Fusion:
             total[inside] += calibrated.scores[owner[inside]] - source.silence
         return total
 
-    def candidates(self, found: Detections, *, by_size: bool) -> Candidates:
+    def candidates(self, found: Detections, *, only_alike: bool) -> Candidates:
         """One candidate per group of overlapping boxes, and what each source says of its centre."""
         calibrated = [source.calibrate(found[name]) for name, source in self.sources.items()]
         every = Boxes.join(calibrated)
         source_of = np.repeat(np.arange(len(calibrated)), [len(part) for part in calibrated])
         outlines, _ = merge(every, 1 / (1 + np.exp(-every.scores)), SAME_FACE_IOU, SAME_OUTLINE_IOU)
         lead, box = containing(centres(outlines), every.xyxy)
-        if by_size:
+        if only_alike:
             alike = self._alike(outlines[lead], every.xyxy[box])
             lead, box = lead[alike], box[alike]
         testimony = np.full((len(calibrated), len(outlines)), np.nan)
@@ -136,7 +135,7 @@ class Fusion:
         return self._joint.evidence(candidates.xyxy, features) + self._caution
 
     def __call__(self, found: Detections) -> Sightings:
-        candidates = self.candidates(found, by_size=self.is_joint)
+        candidates = self.candidates(found, only_alike=self.is_joint)
         seen = Sightings(
             candidates.xyxy, self.log_odds(candidates), _conflict(candidates.testimony)
         )
